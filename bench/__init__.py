@@ -1,0 +1,1 @@
+"""Benchmarks and experiments. Run them from the repository root with `python -m bench...`."""

@@ -1,0 +1,1 @@
+"""The papers' recurrences in plain NumPy: the oracle that the fast back ends must equal."""

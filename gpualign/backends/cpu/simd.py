@@ -1,0 +1,202 @@
+"""Explicit vectors for Numba, as LLVM vector IR, which maps to AVX2, AVX-512 and NEON alike.
+
+A vector holds `VECTOR_BYTES` of one integer type and supports `+`, `-` and `*`, which wrap.
+`load` and `store` see an array as a run of vectors, and check no bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic, models, overload, register_model
+
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+INSTRUCTION_SET, VECTOR_BYTES = next(
+    (name, width)
+    for feature, name, width in [
+        ("+avx512bw", "AVX-512", 64),
+        ("+avx2", "AVX2", 32),
+        ("+neon", "NEON", 32),
+        (None, "128-bit vectors", 32),
+    ]
+    if feature is None or feature in _FEATURES
+)
+
+# Numba's extension interface is untyped: these are its types, contexts, builders and values.
+Typed = tuple[Any, Callable[..., Any]]
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, element: Any) -> None:
+        self.element = element
+        self.lanes = 8 * VECTOR_BYTES // element.bitwidth
+        self.ir = ir.VectorType(ir.IntType(element.bitwidth), self.lanes)
+        super().__init__(f"Vector({element})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, vector.ir)
+
+
+def aligned_vectors(count: int, dtype: type[np.integer[Any]]) -> np.ndarray[Any, Any]:
+    """Uninitialised room for `count` vectors, none of which straddles a cache line."""
+    raw = np.empty((count + 1) * VECTOR_BYTES, np.uint8)
+    skip = -raw.__array_interface__["data"][0] % VECTOR_BYTES
+    return raw[skip : skip + count * VECTOR_BYTES].view(dtype)
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.gep(builder.bitcast(data, Vector(array_type.dtype).ir.as_pointer()), [index])
+
+
+def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+    vector = operands[0].type
+    signature = ir.FunctionType(result, [vector] * len(operands))
+    full_name = f"llvm.{name}.v{vector.count}i{vector.element.width}"
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, full_name), operands
+    )
+
+
+def _shuffle(builder: Any, left: Any, right: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.VectorType(ir.IntType(32), len(picks))(picks))
+
+
+@intrinsic
+def lanes(_: Any, array: Any) -> Typed:
+    """How many elements of `array` make a vector, as a compile-time constant."""
+    return types.intp(array), lambda context, *_: context.get_constant(
+        types.intp, Vector(array.dtype).lanes
+    )
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Typed:
+    """Vector number `index` of `array`."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, *args), align=1)
+
+    return Vector(array.dtype)(array, types.intp), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Typed:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, array, *args[:2]), align=1)
+
+    return types.void(array, types.intp, Vector(array.dtype)), generate
+
+
+@intrinsic
+def splat(_: Any, array: Any, value: Any) -> Typed:
+    """`value` in every lane of a vector of the element type of `array`."""
+    vector = Vector(array.dtype)
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        first = builder.insert_element(vector.ir(ir.Undefined), args[1], ir.IntType(32)(0))
+        return _shuffle(builder, first, first, [0] * vector.lanes)
+
+    return vector(array, array.dtype), generate
+
+
+def _lanewise(emit: Callable[[Any, str, Any, Any], Any]) -> Any:
+    """An operation on two vectors, from `emit(builder, "s" or "u", left, right)`."""
+
+    @intrinsic
+    def operation(_: Any, left: Any, right: Any) -> Typed:
+        sign = "s" if left.element.signed else "u"
+        return left(left, left), lambda _, builder, __, args: emit(builder, sign, *args)
+
+    return operation
+
+
+def _across_lanes(name: str) -> Any:
+    @intrinsic
+    def operation(_: Any, vector: Any) -> Typed:
+        full_name = f"vector.reduce.{'s' if vector.element.signed else 'u'}{name}"
+        return vector.element(vector), lambda _, builder, __, args: _call(
+            builder, full_name, vector.ir.element, args[0]
+        )
+
+    return operation
+
+
+def _overload_operator(symbol: Callable[[Any, Any], Any], operation: Any) -> None:
+    @overload(symbol, inline="never")
+    def _(left: Any, right: Any) -> Any:
+        if isinstance(left, Vector) and left == right:
+            return lambda left, right: operation(left, right)
+        return None
+
+
+minimum = _lanewise(lambda builder, sign, a, b: _call(builder, f"{sign}min", a.type, a, b))
+maximum = _lanewise(lambda builder, sign, a, b: _call(builder, f"{sign}max", a.type, a, b))
+less = _lanewise(
+    lambda builder, sign, a, b: (
+        builder.sub(a, b) if sign == "s" else _call(builder, "usub.sat", a.type, a, b)
+    )
+)
+"""`a - b`, but unsigned lanes stop at 0 where they would wrap."""
+smallest = _across_lanes("min")
+largest = _across_lanes("max")
+_overload_operator(operator.add, _lanewise(lambda builder, _, a, b: builder.add(a, b)))
+_overload_operator(operator.sub, _lanewise(lambda builder, _, a, b: builder.sub(a, b)))
+_overload_operator(operator.mul, _lanewise(lambda builder, _, a, b: builder.mul(a, b)))
+
+
+@intrinsic
+def transpose(_: Any, source: Any, rows: Any, offset: Any, target: Any, first: Any) -> Typed:
+    """Look up one row of a table for each lane, and turn the rows into lanes.
+
+    Lane `k` of vector `first + c` of `target` becomes `source[rows[k] + offset + c]`, for each `c`
+    below the number of lanes. This costs a few shuffles a vector, where gathers cost one load a
+    lane.
+    """
+    vector = Vector(source.dtype)
+    count, block = vector.lanes, 128 // source.dtype.bitwidth
+
+    def zipped(width: int, unit: int, upper: bool) -> list[int]:
+        """Interleave runs of `unit` lanes from one half of each `width` lanes of two vectors."""
+        return [
+            base + upper * width // 2 + run + side * count + lane
+            for base in range(0, count, width)
+            for run in range(0, width // 2, unit)
+            for side in (0, 1)
+            for lane in range(unit)
+        ]
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        table, starts = (
+            context.make_array(kind)(context, builder, value).data
+            for kind, value in [(source, args[0]), (rows, args[1])]
+        )
+        vectors = []
+        for lane in range(count):
+            start = builder.add(builder.load(cgutils.gep(builder, starts, lane)), args[2])
+            address = builder.bitcast(builder.gep(table, [start]), vector.ir.as_pointer())
+            vectors.append(builder.load(address, align=1))
+        # Shuffles within 128 bits are the cheap ones, so whole blocks change places only last.
+        for width, unit in [(block, 1), (count, block)]:
+            for _ in range((width // unit).bit_length() - 1):
+                before = list(vectors)
+                for index in range(count):
+                    place = index % width // unit
+                    left = index + (place // 2 - place) * unit
+                    picks = zipped(width, unit, place % 2 == 1)
+                    vectors[index] = _shuffle(
+                        builder, before[left], before[left + width // 2], picks
+                    )
+        for index, value in enumerate(vectors):
+            position = builder.add(args[4], args[4].type(index))
+            builder.store(value, _address(context, builder, target, args[3], position), align=1)
+
+    return types.void(source, rows, types.intp, target, types.intp), generate

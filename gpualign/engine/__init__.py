@@ -1,0 +1,1 @@
+"""Runs a measure over many pairs, and traces single ones."""

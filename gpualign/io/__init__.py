@@ -1,0 +1,1 @@
+"""Files in, melodies out, and back."""

@@ -1,0 +1,1 @@
+"""All the music theory: turns melodies into the integers that back ends work on."""

@@ -1,0 +1,151 @@
+"""Many melodies in a few flat arrays: the form that encoders read and the index file stores."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpualign.arrays import Ints, concatenated_ranges, starts_of
+from gpualign.melody import Melody
+from gpualign.notation import Key, Meter, Tempo
+
+COLUMNS: dict[str, tuple[str, tuple[int, ...]]] = {
+    "pitches": ("<i1", ()),
+    "lengths": ("<i4", ()),
+    "keys": ("<i1", ()),
+    "meters": ("<i4", (4,)),
+    "tempos": ("<f8", (3,)),
+    "played": ("<f4", (2,)),
+    "chords": ("<i4", (2,)),
+    "name": ("<u1", ()),
+    "title": ("<u1", ()),
+    "origin": ("<u1", ()),
+}
+"""The type and row shape of each column. `keys` holds a melody's `key`, then its `signature`."""
+
+NO_KEY = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """Item `i` is `values[starts[i]:starts[i + 1]]`. `starts[0]` need not be 0."""
+
+    values: NDArray[Any]
+    starts: Ints
+
+    def __getitem__(self, index: int) -> NDArray[Any]:
+        return self.values[self.starts[index] : self.starts[index + 1]]
+
+    @property
+    def sizes(self) -> Ints:
+        return self.starts[1:] - self.starts[:-1]
+
+    @property
+    def used(self) -> NDArray[Any]:
+        """The values of all items."""
+        return self.values[self.starts[0] : self.starts[-1]]
+
+    def take(self, indices: Ints) -> "Ragged":
+        firsts = self.starts[indices]
+        sizes = self.starts[indices + 1] - firsts
+        return Ragged(self.values[concatenated_ranges(firsts, sizes)], starts_of(sizes))
+
+
+class Packed:
+    """The fields of `Melody` as columns: `packed["pitches"]` is a `Ragged`, and so on.
+
+    Columns are made on first use, so that packing two melodies for one comparison costs little.
+    Their values are read-only, like those of a mapped file, so that loops compile only once.
+    """
+
+    def __init__(self, columns: dict[str, Ragged], melodies: Sequence[Melody] = ()) -> None:
+        self._columns = columns
+        self._melodies = melodies
+
+    @classmethod
+    def of(cls, melodies: Sequence[Melody]) -> Self:
+        return cls({}, melodies)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Packed"]) -> Self:
+        def joined(columns: list[Ragged]) -> Ragged:
+            sizes = np.concatenate([column.sizes for column in columns])
+            return Ragged(np.concatenate([column.used for column in columns]), starts_of(sizes))
+
+        if not parts:
+            return cls.of([])
+        return cls({name: joined([part[name] for part in parts]) for name in COLUMNS})
+
+    def __len__(self) -> int:
+        return len(self._melodies) or len(self["pitches"].starts) - 1
+
+    def __getitem__(self, name: str) -> Ragged:
+        if name not in self._columns:
+            items = [_column_of(melody, name) for melody in self._melodies]
+            dtype, row = COLUMNS[name]
+            values = np.concatenate([np.empty((0, *row), dtype), *items], dtype=dtype)
+            self._columns[name] = Ragged(values, starts_of([len(item) for item in items]))
+        column = self._columns[name]
+        column.values.flags.writeable = False
+        return column
+
+    def __iter__(self) -> Iterator[Melody]:
+        return map(self.melody, range(len(self)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        columns = {name: Ragged(self[name].used, starts_of(self[name].sizes)) for name in COLUMNS}
+        return Packed, (columns,)
+
+    def slice(self, start: int, stop: int) -> "Packed":
+        """Melodies `start` to `stop`, sharing this one's memory."""
+        if self._melodies:
+            return Packed.of(self._melodies[start:stop])
+        columns = self._columns.items()
+        return Packed({n: Ragged(c.values, c.starts[start : stop + 1]) for n, c in columns})
+
+    def take(self, indices: Ints) -> "Packed":
+        return Packed({name: self[name].take(indices) for name in COLUMNS})
+
+    def text(self, column: str, index: int) -> str:
+        """The `name`, `title` or `origin` of one melody."""
+        return self[column][index].tobytes().decode("utf-8", "surrogateescape")
+
+    def melody(self, index: int) -> Melody:
+        if self._melodies:
+            return self._melodies[index]
+        key, signature = (key_of_code(code) for code in self["keys"][index].tolist())
+        played = self["played"][index]
+        return Melody(
+            pitches=np.array(self["pitches"][index]),
+            lengths=np.array(self["lengths"][index]),
+            name=self.text("name", index),
+            title=self.text("title", index),
+            key=key,
+            signature=signature,
+            meters=tuple(Meter(*row) for row in self["meters"][index].tolist()),
+            tempos=tuple(Tempo(q, int(t), s) for q, t, s in self["tempos"][index].tolist()),
+            played=np.array(played) if len(played) else None,
+            chords=np.array(self["chords"][index]),
+            origin=self.text("origin", index),
+        )
+
+
+def code_of_key(key: Key | None) -> int:
+    """0–11 for major keys from C, 12–23 for minor keys, or `NO_KEY`."""
+    return NO_KEY if key is None else key.tonic + 12 * key.minor
+
+
+def key_of_code(code: int) -> Key | None:
+    return None if code == NO_KEY else Key(code % 12, code >= 12)
+
+
+def _column_of(melody: Melody, name: str) -> NDArray[Any]:
+    dtype, row = COLUMNS[name]
+    if name == "keys":
+        return np.array([code_of_key(melody.key), code_of_key(melody.signature)], dtype)
+    value = getattr(melody, name)
+    if isinstance(value, str):
+        return np.frombuffer(value.encode("utf-8", "surrogateescape"), dtype)
+    return np.asarray(() if value is None else value, dtype).reshape(-1, *row)

@@ -1,0 +1,40 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from gpualign.backends import Backend, status_of
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(
+    params=[
+        "reference",
+        "cpu",
+        pytest.param("emulated", marks=pytest.mark.emulated),
+        pytest.param("cuda", marks=pytest.mark.gpu),
+    ]
+)
+def backend(request):
+    """Each back end in turn. `emulated` is the cuda back end on the host warp emulator."""
+    if request.param == "emulated":
+        from tests.emulator import emulated_device
+
+        with emulated_device():
+            yield Backend("cuda")
+        return
+    if request.param == "cuda" and not status_of("cuda").works:
+        pytest.skip(status_of("cuda").detail)
+    yield Backend(request.param)
+
+
+@pytest.fixture(scope="session")
+def datasets():
+    """The folder of public data sets described in docs/benchmarks.md, which are not shipped."""
+    from bench.datasets import DATA
+
+    if not DATA.is_dir():
+        pytest.skip("the public data sets are not here")
+    return DATA
