@@ -131,7 +131,7 @@ def _across_lanes(name: str) -> Any:
 
 
 def _overload_operator(symbol: Callable[[Any, Any], Any], operation: Any) -> None:
-    @overload(symbol, inline="never")
+    @overload(symbol, strict=False)
     def _(left: Any, right: Any) -> Any:
         if isinstance(left, Vector) and left == right:
             return lambda left, right: operation(left, right)
