@@ -1,0 +1,125 @@
+"""A melody as a table with a row for each note or rest. Times are in quarter notes."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+
+import numpy as np
+
+from gpualign.errors import GpualignError
+from gpualign.io.bars import meter_changes
+from gpualign.io.piece import MeterMark, Part, Piece, ReadOptions
+from gpualign.io.table import Row, read_table
+from gpualign.io.typed import FIRST_PITCH_NEAR, parse_pitch
+from gpualign.melody import MAX_TICKS, Melody
+from gpualign.notation import REST, TICKS, Key, Meter
+
+_REQUIRED = {
+    "duration": ["dur", "length", "quarter_length", "quarterlength", "duration_quarter"],
+    "pitch": ["midi", "midi_pitch", "midi_note", "note"],
+}
+_OPTIONAL = {
+    "onset": ["start", "onset_quarter", "start_time", "time", "offset"],
+    "in_bar": [],
+    "meter_beats": [],
+    "meter_unit": [],
+    "key": [],
+}
+_NO_PITCH = ("", "-", "-1", "na", "n/a", "nan", "none", "null")
+_TYPED_ERROR = 0.004
+"""How far 0.33 is from a third, rounded up."""
+
+
+def note_rows(melody: Melody) -> list[dict[str, object]]:
+    """The rows that `read_notes_csv` reads back, with None for an empty cell.
+
+    A meter takes two columns because a spreadsheet would turn 3/4 into a date.
+    """
+    onsets = melody.onsets[:-1]
+    starts = [meter.start for meter in melody.meters]
+    key = melody.key or melody.signature
+    rows: list[dict[str, object]] = []
+    table = np.column_stack([onsets, melody.lengths, melody.pitches, melody.bars_at(onsets)])
+    for onset, length, pitch, bar in table.tolist():
+        meter = melody.meters[max(bisect_right(starts, onset) - 1, 0)] if starts else None
+        rows.append(
+            {
+                "onset": _quarters(onset),
+                "duration": _quarters(length),
+                "pitch": None if pitch == REST else pitch,
+                "bar": meter and bar,
+                "in_bar": meter and _quarters((onset - meter.start) % meter.bar_ticks),
+                "meter_beats": meter and meter.beats,
+                "meter_unit": meter and meter.unit,
+                "key": key and str(key),
+            }
+        )
+    return rows
+
+
+def _quarters(ticks: int) -> float:
+    return round(ticks / TICKS, 6)
+
+
+def read_notes_csv(data: bytes, options: ReadOptions) -> Iterable[Piece]:
+    """The one piece in a table of notes. With no onset column, each row follows the one above."""
+    try:
+        rows = read_table(data, _REQUIRED, _OPTIONAL)
+    except GpualignError as error:
+        raise GpualignError(f"not a table of notes: {error}") from None
+    notes: list[tuple[float, float, int]] = []
+    meters: list[MeterMark] = []
+    end, near, signature = 0.0, FIRST_PITCH_NEAR, None
+    for row in rows:
+        onset = _time(row, "onset") if "onset" in row.cells else end
+        end = onset + _time(row, "duration")
+        if end < onset:
+            raise row.error("duration", "is negative")
+        try:
+            name = row.cells["pitch"].replace(",", ".")
+            pitch = None if name.lower() in _NO_PITCH else parse_pitch(name, near)
+        except GpualignError as error:
+            raise GpualignError(f"line {row.line}: {error}") from None
+        # A grace note has no length.
+        if pitch is not None and end > onset:
+            notes.append((onset, end, near := pitch))
+        if row.cells.get("meter_beats") and row.cells.get("meter_unit"):
+            meters.append(_meter_at(onset, row))
+        signature = signature or _key_in(row)
+    if not notes:
+        raise GpualignError("the table holds no notes")
+    onsets, ends, pitches = np.array(sorted(notes)).T
+    on_grid = abs(onsets - np.round(onsets * TICKS) / TICKS) < _TYPED_ERROR
+    zero = min(onsets[0], 0)
+    return [
+        Piece(
+            [Part(onsets - zero, ends - zero, pitches.astype(np.int8))],
+            tuple(mark._replace(time=mark.time - zero) for mark in meter_changes(sorted(meters))),
+            signature=signature,
+            engraved=bool(on_grid.mean() > 0.75),
+        )
+    ]
+
+
+def _time(row: Row, column: str) -> float:
+    if abs(quarters := row.number(column)) > MAX_TICKS // TICKS:
+        raise row.error(column, f"is over the limit of {MAX_TICKS // TICKS:,} quarter notes")
+    return quarters
+
+
+def _key_in(row: Row) -> Key | None:
+    try:
+        return Key.parse(row.cells["key"]) if row.cells.get("key") else None
+    except GpualignError:
+        # Other programs' tables use the name for a piano key or a record's identifier.
+        return None
+
+
+def _meter_at(onset: float, row: Row) -> MeterMark:
+    """The meter of a row, from the bar line before it, or from time 0 if the row does not say."""
+    text = f"{row.number('meter_beats'):g}/{row.number('meter_unit'):g}"
+    try:
+        meter = Meter.parse(text)
+    except GpualignError:
+        raise GpualignError(f"line {row.line}: {text} is not a meter") from None
+    line = onset - _time(row, "in_bar") if row.cells.get("in_bar") else 0
+    return MeterMark(round(line * TICKS) / TICKS, meter.beats, meter.unit)

@@ -1,0 +1,65 @@
+"""Notes as people type them."""
+
+import re
+
+from gpualign.errors import GpualignError
+from gpualign.io.table import number_in
+from gpualign.melody import Melody, Note
+from gpualign.notation import PITCH_CLASS_PATTERN, semitones_above_c
+
+FIRST_PITCH_NEAR = 65
+"""F4, so that a first note with no octave lies in the octave from middle C."""
+
+_NAME = re.compile(rf"({PITCH_CLASS_PATTERN})(-1|\d)?")
+_RESTS = ("r", "rest", "z")
+_DECIMAL_COMMA = re.compile(r"(?<!\S)[^\s,:]+:\d+,\d+(?=,?\s|$)")
+
+
+def parse_notes(text: str) -> Melody:
+    """Read notes written as PITCH or PITCH:LENGTH, apart by spaces, commas or bar lines.
+
+    A pitch is a name, a MIDI number, or `r` for a rest. A name with no octave takes the one nearest
+    to the note before. A length counts quarter notes, and is 1 if left out.
+
+    >>> parse_notes("A4 C:2, r:1/2 67:0.5").notes
+    [(69, 1.0), (72, 2.0), (None, 0.5), (67, 0.5)]
+    """
+    text = re.sub(r" ?: ?", ":", " ".join(text.split()))
+    if found := _DECIMAL_COMMA.search(text):
+        raise GpualignError(
+            f"{found[0][:40]!r} is unclear; write decimals with a point, or put a space after the comma"
+        )
+    notes: list[Note] = []
+    near = FIRST_PITCH_NEAR
+    for word in re.findall(r"[^\s,;|]+", text):
+        name, colon, length = word.partition(":")
+        pitch = parse_pitch(name, near)
+        quarters = number_in(length) if colon else 1.0
+        if quarters is None or quarters <= 0:
+            raise GpualignError(
+                f"{word[:40]!r} needs a length in quarter notes above 0, like C4:2, C4:0.5 or C4:1/3"
+            )
+        notes.append((pitch, quarters))
+        near = near if pitch is None else pitch
+    return Melody.from_notes(notes, name=text)
+
+
+def parse_pitch(text: str, near: int) -> int | None:
+    """The MIDI pitch of `"F#4"`, `"66"` or, in the octave nearest to `near`, `"F#"`.
+
+    A rest is None. A tritone goes up.
+    """
+    if text.lower() in _RESTS:
+        return None
+    if found := _NAME.fullmatch(text[:1] + text[1:].lower()):
+        step = semitones_above_c(found[1])
+        pitch = step + 12 * (int(found[2]) + 1) if found[2] else near + (step - near + 5) % 12 - 5
+    elif (number := number_in(text)) is not None and number.is_integer():
+        pitch = int(number)
+    else:
+        raise GpualignError(
+            f"{text[:40]!r} is not a pitch; write it like C4, F#, Bb3 or 60, or r for a rest"
+        )
+    if not 0 <= pitch <= 127:
+        raise GpualignError(f"{text!r} is outside the MIDI pitches, 0 (C-1) to 127 (G9)")
+    return pitch
