@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 from symusic import Score
 
-from gpualign.arrays import Floats, Ints
 from gpualign.errors import GpualignError
-from gpualign.io.abc_text import BAR_CONTROL, VOICE_CONTROL, PlainTune, split_tunes
+from gpualign.io.abc_plain import VOICE_CONTROL, PlainTune
+from gpualign.io.abc_text import split_tunes
 from gpualign.io.bars import meter_marks
-from gpualign.io.piece import Part, Piece, ReadOptions, TempoMark
+from gpualign.io.piece import MeterMark, Part, Piece, ReadOptions, TempoMark
 
 MAX_SECONDS = 10
 
@@ -35,57 +35,53 @@ def read_abc(data: bytes, options: ReadOptions) -> Iterator[Piece | GpualignErro
         for lines in tunes:
             try:
                 tune = PlainTune(lines, repeats=options.repeats is not False)
-                yield _piece_of(tune, _perform(tune, Path(folder)))
+                yield _piece_of(tune, *_perform(tune, Path(folder)))
             except GpualignError as error:
                 yield error
 
 
-def _perform(tune: PlainTune, folder: Path) -> Any:
-    source, midi = folder / "tune.abc", folder / "tune.mid"
-    source.write_text(tune.text, encoding="ascii", errors="ignore")
-    midi.unlink(missing_ok=True)
+def _perform(tune: PlainTune, folder: Path) -> list[Any]:
+    """The tune's ruler and the tune, as symusic scores."""
+    (folder / "t.abc").write_text(tune.text, encoding="ascii", errors="ignore")
+    outputs = [folder / "t1.mid", folder / "t2.mid"]
+    for path in outputs:
+        path.unlink(missing_ok=True)
     # Importing symusic sets this variable.
-    command = [os.environ["SYMUSIC_ABC2MIDI"], source.name, "-silent", "-o", midi.name]
+    command = [os.environ["SYMUSIC_ABC2MIDI"], "t.abc", "-silent"]
     try:
         done = subprocess.run(command, cwd=folder, capture_output=True, timeout=MAX_SECONDS)
     except subprocess.TimeoutExpired:
         raise GpualignError(f"the tune took over the limit of {MAX_SECONDS} s to read") from None
     if b"file runaway" in done.stdout:
-        raise GpualignError("played out, the tune is over the limit of about 40,000 notes")
+        raise GpualignError("played out, the tune is over the limit of about 50,000 notes")
     try:
-        return Score.from_midi(midi.read_bytes())
+        return [Score.from_midi(path.read_bytes()) for path in outputs]
     except (OSError, RuntimeError, ValueError):
         raise GpualignError("the tune is not valid ABC") from None
 
 
-def _piece_of(tune: PlainTune, score: Any) -> Piece:
-    tracks = [track for track in score.tracks if track.note_num() and not track.is_drum]
-    if not tracks:
+def _piece_of(tune: PlainTune, ruler: Any, score: Any) -> Piece:
+    names = dict(enumerate(tune.voices.values(), 1))
+    parts = [_part_of(track, score.tpq, names) for track in score.tracks if not track.is_drum]
+    if not (parts := [part for part in parts if len(part.pitches)]):
         raise GpualignError("the tune has no notes")
-    names = list(tune.voices.values())
-    parts = []
-    for track in tracks:
-        notes = track.notes.numpy()
-        _, voices = _controls(track, VOICE_CONTROL)
-        # abc2midi strikes each note a tick late.
-        onsets = np.maximum(notes["time"] - 1, 0) / score.tpq
-        ends = (notes["time"] + notes["duration"]) / score.tpq
-        parts.append(
-            Part(onsets, ends, notes["pitch"], names[voices[0]] if names and len(voices) else "")
-        )
-    ticks, meters = _controls(tracks[0], BAR_CONTROL)
-    lines = [*(ticks / score.tpq).tolist(), score.end() / score.tpq]
-    return Piece(
-        parts,
-        meter_marks(lines, [tune.meters[index] for index in meters]),
-        tuple(TempoMark(tempo.time / score.tpq, tempo.qpm) for tempo in score.tempos),
-        tune.signature,
-        tune.title,
-        engraved=True,
-    )
+    tempos = tuple(TempoMark(tempo.time / score.tpq, tempo.qpm) for tempo in score.tempos)
+    return Piece(parts, _meters_of(tune, ruler), tempos, tune.signature, tune.title, engraved=True)
 
 
-def _controls(track: Any, number: int) -> tuple[Floats, Ints]:
-    controls = track.controls.numpy()
-    chosen = controls["number"] == number
-    return controls["time"][chosen], controls["value"][chosen]
+def _part_of(track: Any, tpq: int, names: dict[int, str]) -> Part:
+    notes = track.notes.numpy()
+    voice = next((sent.value for sent in track.controls if sent.number == VOICE_CONTROL), 0)
+    # abc2midi strikes each note a tick late.
+    onsets = np.maximum(notes["time"] - 1, 0)
+    ends = notes["time"] + notes["duration"]
+    return Part(onsets / tpq, ends / tpq, notes["pitch"], names.get(voice, ""))
+
+
+def _meters_of(tune: PlainTune, ruler: Any) -> tuple[MeterMark, ...]:
+    if not (ruler.tracks and ruler.tracks[0].note_num()):
+        return ()
+    notes = _part_of(ruler.tracks[0], ruler.tpq, {})
+    opens_bar = np.isin(notes.pitches, list(tune.meters))
+    lines = [*notes.onsets[opens_bar].tolist(), float(notes.ends.max())]
+    return meter_marks(lines, [tune.meters[pitch] for pitch in notes.pitches[opens_bar].tolist()])

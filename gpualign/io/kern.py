@@ -47,7 +47,7 @@ def parse_kern(text: str) -> Iterator[Sheet]:
             continue
         elif is_open:
             try:
-                scores[-1].read(re.split(r" *\t[ \t]*", line.strip()))
+                scores[-1].read(list(filter(None, map(str.strip, line.split("\t")))))
             except GpualignError as error:
                 raise GpualignError(f"line {number}: {error}") from None
         elif "**kern" in line.split():

@@ -1,4 +1,4 @@
-"""MusicXML, plain or compressed. partitura places the notes; repeat signs come from the document."""
+"""MusicXML, plain or compressed. partitura places the notes; the signs are read here."""
 
 import io
 import re

@@ -27,7 +27,7 @@ def parse_notes(text: str) -> Melody:
     text = re.sub(r" ?: ?", ":", " ".join(text.split()))
     if found := _DECIMAL_COMMA.search(text):
         raise GpualignError(
-            f"{found[0][:40]!r} is unclear; write decimals with a point, or put a space after the comma"
+            f"{found[0][:40]!r} is unclear; use a decimal point, or a space after the comma"
         )
     notes: list[Note] = []
     near = FIRST_PITCH_NEAR
@@ -37,7 +37,7 @@ def parse_notes(text: str) -> Melody:
         quarters = number_in(length) if colon else 1.0
         if quarters is None or quarters <= 0:
             raise GpualignError(
-                f"{word[:40]!r} needs a length in quarter notes above 0, like C4:2, C4:0.5 or C4:1/3"
+                f"{word[:40]!r} needs a positive length in quarter notes, like C4:2 or C4:1/3"
             )
         notes.append((pitch, quarters))
         near = near if pitch is None else pitch
