@@ -1,27 +1,140 @@
-"""Standard MIDI files, parsed by symusic."""
+"""Standard MIDI files, mended by `midi_repair` and parsed by symusic."""
 
-from collections.abc import Iterable
+import struct
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
-from symusic import Score
+import numpy as np
+from numpy.typing import ArrayLike
+from symusic.core import ScoreTick
 
+from gpualign.arrays import Bools, Floats, Ints
 from gpualign.errors import GpualignError
+from gpualign.io.midi_repair import UNRELEASED, mend
 from gpualign.io.piece import MeterMark, Part, Piece, ReadOptions, TempoMark
+from gpualign.notation import Key, Tempo
+
+ENGRAVED = "gpualign: note values as written"
+"""The text event by which gpualign knows its own files, whose every gap is a rest."""
+
+_LONGEST_GUESS = 4.0
+"""Quarter notes that a note of unknown length may last."""
+_ONE_CHORD = 0.1
+"""Quarter notes within which the next onset does not end a note of unknown length."""
+_HEADER = struct.Struct(">4sIHHH")
 
 
 def read_midi(data: bytes, options: ReadOptions) -> Iterable[Piece]:
-    """The pitched parts of a MIDI file."""
-    try:
-        score = Score.from_midi(data, sanitize_data=True)
-    except (RuntimeError, ValueError):
-        raise GpualignError("not a MIDI file") from None
-    tpq, parts = score.tpq, []
-    for track in score.tracks:
-        if track.note_num() and not track.is_drum:
+    """The piece in a MIDI file, or one for each sequence with notes in a file of format 2.
+
+    A part is one channel of one track. Drums are left out.
+    """
+    tracks, independent, division = mend(data)
+    scores = [_parse(tracks)]
+    if independent:
+        alone = [_parse([track]) for track in tracks]
+        sequences = [score for score in alone if any(not t.is_drum for t in score.tracks)]
+        scores = sequences if len(sequences) > 1 else scores
+    return [_piece(score, division, ENGRAVED.encode() in data) for score in scores]
+
+
+def _parse(tracks: list[bytes]) -> ScoreTick:
+    # Ticks are read as they stand, so the resolution given here plays no part.
+    return ScoreTick.from_midi(_HEADER.pack(b"MThd", 6, 1, len(tracks), 480) + b"".join(tracks))
+
+
+def _piece(score: ScoreTick, division: int, engraved: bool) -> Piece:
+    tempos = _at_times(
+        (tempo.time, 6e7 / tempo.mspq) for tempo in _each(score.tempos) if tempo.mspq
+    )
+    quarters = _clock(division, tempos)
+    tracks, parts = _each(score.tracks), []
+    for track in tracks:
+        if not track.is_drum:
             notes = track.notes.numpy()
-            onsets = notes["time"]
-            parts.append(Part(onsets / tpq, (onsets + notes["duration"]) / tpq, notes["pitch"]))
+            ticks, lengths, velocities = notes["time"], notes["duration"], notes["velocity"]
+            part = Part(quarters(ticks), quarters(ticks + lengths), notes["pitch"], track.name)
+            if UNRELEASED in velocities.tobytes() or np.count_nonzero(lengths) < len(lengths):
+                part = with_lengths_guessed(part, velocities == UNRELEASED)
+            parts.append(part)
     if not parts:
-        raise GpualignError("no pitched notes")
-    meters = [MeterMark(m.time / tpq, m.numerator, m.denominator) for m in score.time_signatures]
-    tempos = [TempoMark(tempo.time / tpq, tempo.qpm) for tempo in score.tempos]
-    return [Piece(parts, tuple(meters), tuple(tempos))]
+        raise GpualignError("only drums, which are never melody" if tracks else "no notes")
+    meters = _at_times(
+        (meter.time, meter.numerator, meter.denominator)
+        for meter in _each(score.time_signatures)
+        if is_meter(meter.numerator, meter.denominator)
+    )
+    return Piece(
+        parts,
+        tuple([MeterMark(quarters(tick), beats, unit) for tick, beats, unit in meters]),
+        tuple([TempoMark(quarters(tick), qpm) for tick, qpm in tempos]),
+        _signature(score),
+        engraved=engraved,
+    )
+
+
+def _each(items: Any) -> list[Any]:
+    """A symusic list by index, since its iterators end by throwing a slow C++ exception."""
+    return [items[index] for index in range(len(items))]
+
+
+def _at_times(marks: Iterable[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    """Of the marks at one time, only the last counts."""
+    return list({mark[0]: mark for mark in marks}.values())
+
+
+def _signature(score: ScoreTick) -> Key | None:
+    for mark in _each(score.key_signatures):
+        if abs(mark.key) <= 7 and mark.tonality in (0, 1):
+            return Key((7 * mark.key + 9 * mark.tonality) % 12, bool(mark.tonality))
+    return None
+
+
+def _clock(division: int, tempos: Sequence[tuple[Any, ...]]) -> Callable[[Any], Any]:
+    """The function from ticks to quarter notes."""
+    if division > 0:
+        return lambda ticks: ticks / division
+    frames, ticks_per_frame = -(division >> 8), division & 0xFF
+    if not ticks_per_frame:
+        raise GpualignError("the MIDI header gives no unit of time")
+    rate = ticks_per_frame * (30_000 / 1001 if frames == 29 else frames)
+    changes = np.array(tempos, float).reshape(-1, 2)
+    in_quarters = quarters_at(changes[:, 0] / rate, changes[:, 1])
+    return lambda ticks: in_quarters(ticks / rate)
+
+
+def quarters_at(changes: Floats, qpms: Floats) -> Callable[[ArrayLike], Any]:
+    """The function from seconds to quarter notes, given the second at which each tempo starts."""
+    changes, rates = np.append(0.0, changes), np.append(Tempo().qpm, qpms) / 60
+    starts = np.append(0.0, np.cumsum(np.diff(changes) * rates[:-1]))
+
+    def quarters(seconds: ArrayLike) -> Any:
+        which = np.maximum(changes.searchsorted(seconds, side="right") - 1, 0)
+        return starts[which] + (seconds - changes[which]) * rates[which]
+
+    return quarters
+
+
+def is_meter(beats: int, unit: int) -> bool:
+    return beats > 0 and unit in (1, 2, 4, 8, 16, 32, 64)
+
+
+def with_lengths_guessed(part: Part, unreleased: Bools) -> Part:
+    """Let notes that have no length, or were never released, last until the next onset.
+
+    At the end of the part they last until the track ends, or as long as the note before.
+    A note of no length that is struck with a proper one is a slip, and is dropped.
+    """
+    empty = part.ends <= part.onsets
+    kept: Ints = np.flatnonzero(~(empty & np.isin(part.onsets, part.onsets[~empty & ~unreleased])))
+    onsets, ends, empty = part.onsets[kept], part.ends[kept], empty[kept]
+    earlier = onsets[onsets < onsets[-1] - _ONE_CHORD]
+    step = onsets[-1] - earlier[-1] if len(earlier) else 1.0
+    following = np.append(onsets, np.inf)[onsets.searchsorted(onsets + _ONE_CHORD)]
+    guesses = np.minimum(following, np.where(empty, np.inf, ends))
+    guesses = np.minimum(
+        np.where(guesses < np.inf, guesses, onsets + step), onsets + _LONGEST_GUESS
+    )
+    return Part(
+        onsets, np.where(empty | unreleased[kept], guesses, ends), part.pitches[kept], part.name
+    )
