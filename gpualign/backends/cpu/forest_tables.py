@@ -1,0 +1,247 @@
+"""Zhang–Shasha's forest tables, with the query's rows in a loop and a target forest in each lane.
+
+docs/tree-kernels.md explains the method. Gains are unsigned, of 16 or 32 bits.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gpualign.arrays import Ints
+from gpualign.backends.cpu.simd import (
+    VECTOR_BYTES,
+    aligned_vectors,
+    lanes,
+    less,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    transpose,
+)
+from gpualign.backends.subtrees import Nodes, Rows, Subtrees, require_room
+from gpualign.jit import jit
+
+FLOOR, PICKED, FIRST_FREE = range(3)  # places in `Work.columns`
+
+
+class Work(NamedTuple):
+    """Scratch. The first four arrays hold vectors."""
+
+    linked: Ints
+    """For each target subtree a row: the best gain with its root linked to each query subtree's."""
+    profile: Ints
+    """Those rows for the lanes' current nodes, as a vector for each query subtree."""
+    columns: Ints
+    """The columns that some lane still needs, each a vector for each row."""
+    square: Ints
+    forests: Ints
+    """First nodes and sizes of the forests that wait for a lane, and afterwards their gains."""
+    anchors: Ints
+    ledger: Ints
+    met_by: Ints
+    """For each target subtree, the last query that met it."""
+
+    @classmethod
+    def of(
+        cls, targets: Subtrees, columns: int, pairs: int, rows: int, ids: int, *, narrow: bool
+    ) -> Self:
+        dtype = np.uint16 if narrow else np.uint32
+        width = VECTOR_BYTES // np.dtype(dtype).itemsize
+        blocks, count, levels = -(-ids // width), len(targets.labels), int(targets.levels.max()) + 1
+        # A lane holds a column for each keyroot that it is inside.
+        places = FIRST_FREE + min(columns, width * (levels + 1)) + 1
+        vectors = [count * blocks, blocks * width, places * rows, width]
+        require_room(sum(vectors) * VECTOR_BYTES)
+        linked, profile, live_columns, square = (aligned_vectors(size, dtype) for size in vectors)
+        return cls(
+            linked,
+            profile,
+            live_columns,
+            square,
+            np.empty((3, max(count, pairs) + (levels + 1) * width), np.int32),
+            np.empty(rows, np.int32),
+            np.empty((8, max(columns + 2, width)), np.int64),
+            np.full(count, -1, np.int32),
+        )
+
+
+@jit
+def tree_gains(
+    id_starts: Ints,
+    query_labels: Ints,
+    rows: Rows,
+    nodes: Nodes,
+    subtrees: Subtrees,
+    keyroots: Ints,
+    query_of: Ints,
+    target_of: Ints,
+    relabel: Ints,
+    indel: int,
+    work: Work,
+) -> Ints:
+    """For pairs sorted by query. The sum of two labels is an index into `relabel`."""
+    linked, forests, met_by, width = work.linked, work.forests, work.met_by, lanes(work.linked)
+    gains = np.empty(len(query_of), np.int32)
+    stop = 0
+    while stop < len(query_of):
+        start, query = stop, query_of[stop]
+        while stop < len(query_of) and query_of[stop] == query:
+            stop += 1
+        base, ids = id_starts[query], id_starts[query + 1] - id_starts[query]
+        stride = (ids + width - 1) // width * width
+
+        meets_all = 2 * (stop - start) >= len(nodes.starts)  # or enough not to be worth a look
+        for pair in range(start, start if meets_all else stop):
+            for node in range(nodes.starts[target_of[pair]], nodes.starts[target_of[pair] + 1]):
+                met_by[nodes.ids[node]] = met_by[subtrees.bare[nodes.ids[node]]] = query
+        for other in range(ids):
+            linked[other] = 0
+        for leaf in range(1, len(met_by)):
+            if (meets_all or met_by[leaf] == query) and subtrees.sizes[leaf] == 1:
+                linked[leaf * stride] = 0
+                for other in range(1, ids):
+                    cost = relabel[query_labels[base + other] + subtrees.labels[leaf]]
+                    linked[leaf * stride + other] = 2 * indel - cost
+
+        count = level = 0
+        for root in keyroots:
+            if meets_all or met_by[root] == query:
+                while subtrees.levels[root] != level and count % width:
+                    forests[1, count] = 0
+                    count += 1
+                level = subtrees.levels[root]
+                forests[0, count] = subtrees.examples[root] + 1 - subtrees.sizes[root]
+                forests[1, count] = subtrees.sizes[root]
+                count += 1
+        _fill_tables(rows, 2 * query, base, ids, nodes, subtrees.bare, count, indel, work)
+
+        for pair in range(start, stop):
+            first = forests[0, pair - start] = nodes.starts[target_of[pair]]
+            forests[1, pair - start] = nodes.starts[target_of[pair] + 1] - first
+        count = stop - start
+        _fill_tables(rows, 2 * query + 1, base, ids, nodes, subtrees.bare, count, indel, work)
+        for pair in range(start, stop):
+            gains[pair] = forests[2, pair - start]
+    return gains
+
+
+@jit
+def _fill_tables(
+    rows: Rows,
+    sheet: int,
+    base: int,
+    ids: int,
+    nodes: Nodes,
+    bare: Ints,
+    count: int,
+    indel: int,
+    work: Work,
+) -> None:
+    """One sheet of rows against the first `count` of `work.forests`.
+
+    Against the sheet of keyroots, the forests are keyroots, and this fills their rows of `linked`.
+    """
+    linked, profile, columns, square, forests, anchors, ledger, _ = work
+    # By column, but for the lists `live`, `free` and `sources`, and two values for each lane.
+    places, last_use, latest_use, live = ledger[0], ledger[1], ledger[2], ledger[3]
+    free, sources, offsets, diagonal = ledger[4], ledger[5], ledger[6], ledger[7]
+    width, in_keyroots = lanes(linked), sheet % 2 == 0
+    blocks = (ids + width - 1) // width
+    top, height = rows.starts[sheet], rows.starts[sheet + 1] - rows.starts[sheet]
+    row_ids, row_lefts = rows.ids[top:], rows.lefts[top:]
+    zero, one = splat(linked, 0), splat(linked, 1)
+
+    anchor_count = 0  # of the rows that are some row's left
+    for row in range(height):
+        store(columns, row, splat(linked, 2 * indel * rows.floors[top + row]))
+        if anchor_count == 0 or row_lefts[row] > anchors[anchor_count - 1]:
+            anchors[anchor_count] = row_lefts[row]
+            anchor_count += 1
+    for lane in range(width):
+        diagonal[lane] = lane * width
+
+    for group in range(0, count, width):
+        busy, longest = min(width, count - group), 0
+        for lane in range(busy):
+            longest = max(longest, forests[1, group + lane])
+        places[0], live_count, free_count, unused = FLOOR, 0, 0, FIRST_FREE
+        for j in range(longest):
+            latest_use[0] = latest_use[j] = -1
+            reach = 1
+            for lane in range(width):
+                subtree = left = 0
+                if lane < busy and j < forests[1, group + lane]:
+                    node = np.uint32(forests[0, group + lane] + j)
+                    subtree, left = nodes.ids[node], j + 1 - nodes.spans[node]
+                    reach = max(reach, nodes.reaches[node])
+                    latest_use[np.uint32(left)] = j
+                    if in_keyroots and left == 0:
+                        subtree = bare[subtree]
+                square[lane], offsets[lane] = left, subtree * blocks * width
+            lefts, previous = load(square, 0), places[j] * height
+            for block in range(blocks):
+                transpose(linked, offsets, 0, block * width, profile, block * width)
+
+            # A node on the leftmost path gains what its label does, and what its children did.
+            if in_keyroots and j and latest_use[0] == j:
+                off_path = zero - minimum(lefts, one)
+                for other in range(ids):
+                    row = rows.below[base + other]
+                    children = less(load(columns, previous + row) - load(columns, row), off_path)
+                    store(profile, other, load(profile, other) + children)
+                for block in range(blocks):
+                    transpose(profile, diagonal, 0, block * width * width, square, 0)
+                    for lane in range(busy):
+                        node = forests[0, group + lane] + j
+                        if j < forests[1, group + lane] and nodes.spans[node] == j + 1:
+                            store(linked, nodes.ids[node] * blocks + block, load(square, lane))
+                if j + 1 == longest:
+                    break
+
+            if free_count:
+                free_count -= 1
+                places[j + 1] = free[free_count]
+            else:
+                places[j + 1] = unused
+                unused += 1
+            last_use[j], live[live_count] = j + reach - 1, j
+            kept = source_count = 0
+            for index in range(live_count + 1):
+                column = sources[source_count] = live[kept] = live[index]
+                source_count += latest_use[column] == j
+                free[free_count] = places[column]
+                is_done = last_use[column] <= j and column > 0
+                free_count, kept = free_count + is_done, kept + (not is_done)
+            live_count = kept
+
+            # Columns only grow, so a lane's own is the largest once later ones are masked out.
+            source = places[sources[0]] * height
+            for index in range(1, source_count, 3):
+                a, b = sources[index], sources[min(index + 1, source_count - 1)]
+                c = sources[min(index + 2, source_count - 1)]
+                mask_a = zero - minimum(less(splat(linked, a), lefts), one)
+                mask_b = zero - minimum(less(splat(linked, b), lefts), one)
+                mask_c = zero - minimum(less(splat(linked, c), lefts), one)
+                a, b, c = places[a] * height, places[b] * height, places[c] * height
+                for anchor in range(anchor_count):
+                    row = anchors[anchor]
+                    older = maximum(
+                        load(columns, source + row), less(load(columns, a + row), mask_a)
+                    )
+                    newer = maximum(
+                        less(load(columns, b + row), mask_b), less(load(columns, c + row), mask_c)
+                    )
+                    store(columns, PICKED * height + row, maximum(older, newer))
+                source = PICKED * height
+
+            best, current = zero, places[j + 1] * height
+            for row in range(height):
+                link = load(columns, source + row_lefts[row]) + load(profile, row_ids[row])
+                best = maximum(best, maximum(link, load(columns, previous + row)))
+                store(columns, current + row, best)
+
+        last_row = (places[0 if in_keyroots else longest] + 1) * height - 1
+        for lane in range(busy):
+            forests[2, group + lane] = columns[last_row * width + lane]
