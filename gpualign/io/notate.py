@@ -2,40 +2,99 @@
 
 import numpy as np
 
+from gpualign.arrays import Floats, Ints
 from gpualign.errors import GpualignError
+from gpualign.io.grid import SIXTEENTH, Grid, exact_grid, rounded
+from gpualign.io.marks import meters_of, seconds_at, tempos_of
 from gpualign.io.piece import Line, Piece
-from gpualign.melody import MAX_TICKS, Melody
-from gpualign.notation import REST, TICKS, Meter, Tempo
+from gpualign.io.quantise import quantise
+from gpualign.io.rests import ENGRAVED, ON_GRID, PLAYED, with_rests
+from gpualign.melody import MAX_NOTES, MAX_TICKS, Melody
+from gpualign.notation import TICKS, Tempo
+
+MAX_QUARTERS = MAX_TICKS // TICKS // 8
+"""Leaves room for a take whose own beat is quicker than the file's."""
 
 
 def notate(line: Line, piece: Piece) -> Melody:
     """Write down a line of a piece, from its first note to its last."""
-    if not len(line.onsets):
-        raise GpualignError("a melody needs at least one note")
-    if not line.ends.max() * TICKS + len(line.ends) < MAX_TICKS:
-        raise GpualignError(f"the melody is over the limit of {MAX_TICKS // TICKS:,} quarter notes")
-    least = np.arange(len(line.onsets))
-    onsets = least + np.maximum.accumulate(np.floor(line.onsets * TICKS + 0.5) - least)
-    ends = np.maximum(np.floor(line.ends * TICKS + 0.5), onsets + 1)
-    gaps = onsets[1:] - ends[:-1]
-    rests = np.flatnonzero(gaps > 0 if piece.engraved else gaps >= 0.33 * np.diff(onsets))
-    edges = np.insert(np.append(onsets, ends[-1]), rests + 1, ends[rests])
-    zero = int(onsets[0])
-    chords = line.chords.copy()
-    chords[:, 0] += np.searchsorted(rests, chords[:, 0]).astype(np.int32)
-    meters: list[Meter] = []
-    for time, beats, unit in piece.meters:
-        start, bar = round(time * TICKS) - zero, int(time >= 0)
-        if meters:
-            bar = meters[-1].bar - (meters[-1].start - start) // meters[-1].bar_ticks
-        meters.append(Meter(beats, unit, start, bar))
+    onsets, ends = np.ascontiguousarray(line.onsets), np.ascontiguousarray(line.ends)
+    _check(onsets, ends)
+    grid = rounded(onsets) if piece.engraved else exact_grid(onsets, ends)
+    times = None
+    if grid:
+        ticks, source = grid.ticks, ENGRAVED if piece.engraved else ON_GRID
+        held = (ends * TICKS - grid.lag) / grid.stretch - ticks
+        meters = meters_of(piece.meters, ticks) if _keeps_bars(grid, piece) else ()
+        tempos = tempos_of(piece.tempos, grid)
+    else:
+        times = seconds_at(piece.tempos, np.array([onsets, ends]))
+        qpm = 60 * (onsets[-1] - onsets[0]) / (times[0, -1] - times[0, 0])
+        downbeat = piece.meters[0].time if piece.meters else 0.0
+        ticks, free = quantise(onsets, qpm, downbeat)
+        ticks, source = ticks + round(downbeat * TICKS), PLAYED
+        held = _held(onsets, ends, ticks)
+        meters = () if free else meters_of(piece.meters, ticks)
+        tempos = _mean_tempo(times[0], ticks) if free else tempos_of(piece.tempos, Grid(ticks))
+
+    if ticks[-1] - ticks[0] + 2 * held[-1] > MAX_TICKS:
+        raise GpualignError(f"the melody is over the limit of {MAX_QUARTERS:,} quarter notes")
+    pitches, lengths, places = with_rests(ticks, held, line.pitches.astype(np.int8), source)
+    chords = line.chords
+    if len(chords) and len(pitches) > len(places):
+        chords = chords.copy()
+        chords[:, 0] = places[chords[:, 0]]
     return Melody(
-        np.insert(line.pitches, rests + 1, REST).astype(np.int8),
-        np.diff(edges).astype(np.int32),
+        pitches,
+        lengths,
         title=piece.title,
         signature=piece.signature,
-        meters=tuple(meters),
-        tempos=(Tempo(piece.tempos[0].qpm if piece.tempos else 120.0, -zero),),
+        meters=meters,
+        tempos=tempos,
+        played=None if times is None else _played(times, places, len(pitches)),
         chords=chords,
         origin=line.origin,
     )
+
+
+def _check(onsets: Floats, ends: Floats) -> None:
+    if not len(onsets):
+        raise GpualignError("a melody needs at least one note")
+    if len(onsets) > MAX_NOTES:
+        raise GpualignError(f"{len(onsets):,} notes is over the limit of {MAX_NOTES:,}")
+    if not (-MAX_QUARTERS < onsets[0] <= onsets[-1] < MAX_QUARTERS and ends.max() < MAX_QUARTERS):
+        raise GpualignError(f"the melody is over the limit of {MAX_QUARTERS:,} quarter notes")
+
+
+def _held(onsets: Floats, ends: Floats, ticks: Ints) -> Floats:
+    """How long each played note sounds, in ticks at the pace that it was played."""
+    paces = np.diff(ticks) / np.diff(onsets)
+    near = max(len(ticks) - 5, 0)
+    closing = (ticks[-1] - ticks[near]) / (onsets[-1] - onsets[near])
+    return (ends - onsets) * np.append(paces, closing)
+
+
+def _played(times: Floats, places: Ints, size: int) -> Floats:
+    """Rows of (start, end). A rest lasts from one note's release to the next note."""
+    played = np.empty((size, 2))
+    played[places] = times.T
+    rests = places[:-1][np.diff(places) > 1] + 1
+    played[rests, 0], played[rests, 1] = played[rests - 1, 1], played[rests + 1, 0]
+    return played
+
+
+def _keeps_bars(grid: Grid, piece: Piece) -> bool:
+    """Whether the file's bar lines apply: a small lag leaves the long notes on its beats."""
+    if grid.stretch != 1 or abs(grid.lag) > SIXTEENTH / 3 or not piece.meters:
+        return False
+    if not grid.lag:
+        return True
+    time, beats, unit = piece.meters[0]
+    sixteenths = (grid.ticks[:-1] - round(time * TICKS)) // SIXTEENTH
+    beat = 6 if unit == 8 and beats % 3 == 0 else 4
+    return not len(sixteenths) or not np.bincount(sixteenths % beat, np.diff(grid.ticks)).argmax()
+
+
+def _mean_tempo(seconds: Floats, ticks: Ints) -> tuple[Tempo, ...]:
+    qpm = 60 * (ticks[-1] - ticks[0]) / TICKS / (seconds[-1] - seconds[0])
+    return (Tempo(float(qpm), 0, float(seconds[0])),)

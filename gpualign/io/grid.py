@@ -1,0 +1,141 @@
+"""Recognises onsets that a machine placed, perhaps shifted or scaled, and rounds them to ticks."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gpualign.arrays import Floats, Ints
+from gpualign.jit import jit
+from gpualign.notation import TICKS
+
+SIXTEENTH = TICKS // 4
+TOLERANCE = 0.21
+"""Ticks by which a file's own resolution may move an onset."""
+EXACT_SHARE = 0.8
+FEWEST_TO_RESCALE = 8
+
+
+class Grid(NamedTuple):
+    """Onsets as ticks. Tick `t` lies `(t * stretch + lag) / TICKS` quarter notes into the file."""
+
+    ticks: Ints
+    lag: float = 0.0
+    stretch: float = 1.0
+
+
+def rounded(onsets: Floats) -> Grid:
+    """The nearest ticks, at least one apart."""
+    ticks = np.empty(len(onsets), np.int64)
+    _round(onsets, 0.0, False, ticks)
+    return Grid(ticks)
+
+
+def exact_grid(onsets: Floats, ends: Floats) -> Grid | None:
+    """The grid on which the notes lie, or None if they were played."""
+    ticks = np.empty(len(onsets), np.int64)
+    fits, lag, step = _fit(onsets, ends, ticks)
+    if fits and (len(ticks) < FEWEST_TO_RESCALE or _is_note_value(step)):
+        return Grid(ticks, lag)
+    return _rescaled(onsets, ends) or (Grid(ticks, lag) if fits else None)
+
+
+def _is_note_value(ticks: int) -> bool:
+    """Whether these ticks are a plain value, a triplet, or a compound beat."""
+    return ticks // (ticks & -ticks) <= 3 or ticks % (6 * SIXTEENTH) == 0
+
+
+def _rescaled(onsets: Floats, ends: Floats) -> Grid | None:
+    """Take the median interval for a plain, a dotted or a triplet value, and see which fits."""
+    if len(onsets) < 4:
+        return None
+    intervals = np.diff(onsets) * TICKS
+    median = np.sort(intervals)[len(intervals) // 2]
+    alike = intervals[np.abs(intervals - median) < 3 * TOLERANCE]
+    if len(alike) < len(intervals) / 12:
+        return None
+    best, most = None, 0
+    for value in (TICKS, TICKS * 3 / 2, TICKS * 2 / 3):
+        stretch = float(alike.mean() / value)
+        stretch /= 2 ** round(math.log2(stretch))
+        written = np.rint(intervals / stretch)
+        # The first estimate is too rough for long notes, and then for the whole line.
+        for sure in (intervals < 4.5 * median, np.abs(intervals / stretch - written) < 0.5):
+            stretch = float(intervals[sure].sum() / max(written[sure].sum(), 1))
+            written = np.rint(intervals / stretch)
+        ticks = np.empty(len(onsets), np.int64)
+        fits, lag, _ = _fit((onsets - onsets[0]) / stretch, (ends - onsets[0]) / stretch, ticks)
+        plain = np.count_nonzero(np.frexp(written / TICKS)[0] == 0.5)
+        if fits and plain > most:
+            best, most = Grid(ticks, onsets[0] * TICKS + lag * stretch, stretch), plain
+    return best
+
+
+@jit
+def _off(tick: float, step: float) -> float:
+    """The signed distance from the nearest multiple of `step`."""
+    return tick - step * math.floor(tick / step + 0.5)
+
+
+@jit
+def _is_stray(onsets: Floats, i: int, lag: float) -> bool:
+    """Whether an onset is off the 64ths and their triplets, and not inside an even tuplet."""
+    tick = onsets[i] * TICKS - lag
+    if abs(_off(tick, 3.0)) < TOLERANCE or abs(_off(tick, 4.0)) < TOLERANCE:
+        return False
+    if i == 0 or i == len(onsets) - 1:
+        return True
+    before, after = (onsets[i] - onsets[i - 1]) * TICKS, (onsets[i + 1] - onsets[i]) * TICKS
+    return bool(abs(before - after) > 2 * TOLERANCE)
+
+
+@jit
+def _fit(onsets: Floats, ends: Floats, ticks: Ints) -> tuple[bool, float, int]:
+    """Fill `ticks`. Returns whether they are exact, the lag, and the intervals' common divisor."""
+    count = len(onsets)
+    on_sixteenths = joined = 0
+    whole = True
+    longest, anchor = 0.0, onsets[0]
+    for i in range(count):
+        on_sixteenths += abs(_off(onsets[i] * TICKS, float(SIXTEENTH))) < TOLERANCE
+        whole = whole and abs(_off(onsets[i] * TICKS, 1.0)) < 0.01
+        if i:
+            joined += abs(ends[i - 1] - onsets[i]) < 1e-6
+            if onsets[i] - onsets[i - 1] > longest:
+                longest, anchor = onsets[i] - onsets[i - 1], onsets[i - 1]
+    lag = 0.0 if 5 * on_sixteenths >= count else _off(anchor * TICKS, float(SIXTEENTH))
+    verbatim = whole and 2 * joined >= count  # As a melody is written out, whatever its values.
+
+    hits = misses = 0
+    for i in range(count):
+        tick = onsets[i] * TICKS - lag
+        if abs(_off(tick, 3.0)) < TOLERANCE or abs(_off(tick, 4.0)) < TOLERANCE:
+            hits += 1
+        elif _is_stray(onsets, i, lag):
+            graced = i > 0 and (onsets[i] - onsets[i - 1]) * TICKS < SIXTEENTH / 2
+            grace = i + 1 < count and (onsets[i + 1] - onsets[i]) * TICKS < SIXTEENTH / 2
+            misses += not (graced or grace)
+    fits = verbatim or (hits >= EXACT_SHARE * (hits + misses) and 3 * hits >= count)
+
+    _round(onsets, lag, not verbatim, ticks)
+    step = 0
+    for i in range(1, count):
+        if step == 0 or (ticks[i] - ticks[i - 1]) % step:
+            step = math.gcd(step, int(ticks[i] - ticks[i - 1]))
+    return fits, lag, step
+
+
+@jit
+def _round(onsets: Floats, lag: float, tidy: bool, ticks: Ints) -> None:
+    """With `tidy`, a stray onset that just misses a sixteenth moves onto it."""
+    for i in range(len(onsets)):
+        tick = onsets[i] * TICKS - lag
+        miss = _off(tick, float(SIXTEENTH))
+        if tidy and abs(miss) > TOLERANCE and _is_stray(onsets, i, lag):
+            before = onsets[i] - onsets[i - 1] if i else math.inf
+            after = onsets[i + 1] - onsets[i] if i + 1 < len(onsets) else math.inf
+            if abs(miss) < min(before, after, 0.5) * TICKS / 8:
+                tick -= miss
+        ticks[i] = math.floor(tick + 0.5)
+        if i and ticks[i] <= ticks[i - 1]:
+            ticks[i] = ticks[i - 1] + 1
