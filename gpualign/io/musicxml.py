@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element
 
 from gpualign.errors import GpualignError
 from gpualign.io.bars import Bar, Sheet, WrittenNote, key_of, meter_of
-from gpualign.notation import Key
+from gpualign.notation import TICKS, Key
 
 MAX_XML_BYTES = 64 << 20
 
@@ -50,6 +50,9 @@ def parse_musicxml(data: bytes) -> Sheet:
     except Exception as error:  # partitura lets any kind escape.
         cause = " ".join(str(error).split())[:100]
         raise GpualignError(f"damaged MusicXML ({type(error).__name__}: {cause})") from None
+    for bar in sheet.bars:
+        # An empty measure is a bar's rest.
+        bar.length = bar.length or (bar.meter.bar_ticks / TICKS if bar.meter else 0)
     return sheet
 
 
@@ -127,6 +130,8 @@ def _keep_only_notes(measures: list[Element]) -> None:
             # Cue notes are another player's.
             kept += ["pitch"] * (note.find("cue") is None)
             note[:] = [child for child in note if child.tag in kept]
+        for attributes in measure.iterfind("attributes"):
+            attributes[:] = [e for e in attributes if e.tag in ("divisions", "transpose")]
         for shift in measure.iterfind("attributes/transpose"):
             semitones = int(shift.findtext("chromatic", "0"))
             semitones += 12 * int(shift.findtext("octave-change", "0"))

@@ -101,9 +101,11 @@ def read_notes_csv(data: bytes, options: ReadOptions) -> Iterable[Piece]:
 
 
 def _time(row: Row, column: str) -> float:
+    """A time or length, with the digits put back that a triplet lost."""
     if abs(quarters := row.number(column)) > MAX_TICKS // TICKS:
         raise row.error(column, f"is over the limit of {MAX_TICKS // TICKS:,} quarter notes")
-    return quarters
+    written = round(quarters * TICKS) / TICKS
+    return written if abs(written - quarters) < _TYPED_ERROR else quarters
 
 
 def _key_in(row: Row) -> Key | None:

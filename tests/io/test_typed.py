@@ -1,0 +1,49 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gpualign.errors import GpualignError
+from gpualign.io.typed import parse_notes
+from gpualign.notation import pitch_name
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "C4 D4 E4:2 r:1/2 G4:0.5",
+        "60,62,64:2,r:.5,67:1/2",
+        " c, d | e : 2, REST:0.5; g:0.5 ",
+        "B#3 C♯♯4 Fb4:2 z:0.5 A♭♭:0.5",
+    ],
+)
+def test_spellings_of_one_query(text):
+    assert parse_notes(text).notes == [(60, 1), (62, 1), (64, 2), (None, 0.5), (67, 0.5)]
+
+
+def test_a_missing_octave_is_the_nearest():
+    assert parse_notes("b c r bb G3 C F#").pitches.tolist() == [71, 72, -1, 70, 55, 60, 66]
+
+
+@given(st.lists(st.tuples(st.integers(0, 127), st.integers(1, 500)), min_size=1))
+def test_printed_names_read_back(notes):
+    melody = parse_notes(" ".join(f"{pitch_name(pitch)}:{ticks}/48" for pitch, ticks in notes))
+    assert list(zip(melody.pitches, melody.lengths, strict=True)) == notes
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "at least one note"),
+        ("r r:2", "not a rest"),
+        ("C4 H4", "'H4' is not a pitch"),
+        ("C4 128", "'128' is outside"),
+        ("C4:0", "'C4:0' needs a positive length"),
+        ("C4:1/0", "needs a positive length"),
+        ("C4:nan", "needs a positive length"),
+        ("C4:1,5 D4", "'C4:1,5' is unclear"),
+        ("C4:1e30", "over the limit"),
+    ],
+)
+def test_mistakes_are_named(text, cause):
+    with pytest.raises(GpualignError, match=cause):
+        parse_notes(text)
