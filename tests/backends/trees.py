@@ -35,6 +35,14 @@ def rooted(children, label=0):
     return np.append(labels, label), np.append(spans, len(spans) + 1)
 
 
+def comb(rng, teeth, spine):
+    """A spine on the right nests keyroots as deeply as they go."""
+    tree = chain(rng, 1)
+    for label in rng.integers(LABELS, size=teeth):
+        tree = rooted([tree, chain(rng, 1)][:: 1 if spine == "left" else -1], label)
+    return tree
+
+
 def batch_of(trees):
     labels, spans = (np.concatenate(c).astype(np.int32) for c in zip(*trees, strict=True))
     return Trees(starts_of([len(spans) for _, spans in trees]), labels, spans)
@@ -42,6 +50,10 @@ def batch_of(trees):
 
 def all_pairs(queries, targets):
     return Pairs(*np.indices((len(queries), len(targets)), np.int32).reshape(2, -1))
+
+
+def distance(backend, a, b, costs):
+    return backend.tree_distances(batch_of([a]), batch_of([b]), all_pairs([a], [b]), costs).item()
 
 
 def apted_distance(a, b, costs):
