@@ -1,0 +1,138 @@
+"""How well each kind of bar, at each phase, explains the accents of a melody.
+
+Long notes tend to start on strong beats. A note's accent is its length, laid on a grid of pulses.
+Each level of a bar is a contrast between its own pulses and those of the level below, and the
+bar's fit is the variance in accent that its contrasts explain: a sum of signed, squared z-scores.
+"""
+
+from math import prod
+
+import numpy as np
+
+from gpualign.arrays import Floats, Ints, starts_of
+from gpualign.jit import jit
+from gpualign.notation import REST, TICKS
+from gpualign.packed import Packed
+
+# How a bar divides down to the pulse, the upper number of its time signature, and how rare it is.
+KINDS = (
+    ((2, 2, 2), 4, 0),
+    ((3, 2), 3, 2),
+    ((2, 3), 6, 0),
+    ((3, 3), 9, 6),
+    ((3, 2, 2), 3, 6),
+    ((2, 3, 2), 6, 2),
+)
+CYCLE = 72
+"""A number of pulses that is a whole number of bars of every kind."""
+SHORTEST_PULSE, LONGEST_PULSE = TICKS // 8, 2 * TICKS
+LONGEST_ACCENT = 3
+"""In pulses: a note is no more accented for being longer than this."""
+PICKUP_COST = 7
+"""The fit that a pickup loses, times its share of a bar."""
+FRESH_NOTES = 48
+"""A longer melody mostly repeats itself, so its evidence counts as that of this many notes."""
+
+# A choice is a kind of bar with the pulse on which its first full bar starts.
+_CHOICES = [(*kind, phase) for kind in KINDS for phase in range(prod(kind[0]))]
+PULSES, BEATS, _RARITIES, PHASES = np.array([(prod(s), *rest) for s, *rest in _CHOICES]).T
+
+
+def _levels(splits: tuple[int, ...], phase: int) -> list[tuple[int, int, int]]:
+    """For each level: its period in pulses, that of the level below, and its phase."""
+    periods = [prod(splits[level:]) for level in range(len(splits))]
+    return [(p, p // split, phase % p) for p, split in zip(periods, splits, strict=True)]
+
+
+def _contrast(period: int, below: int, phase: int) -> Floats:
+    pulses = np.arange(CYCLE) - phase
+    return np.asarray(period // below * (pulses % period == 0) - (pulses % below == 0), float)
+
+
+_LEVELS_OF = [_levels(splits, phase) for splits, _, _, phase in _CHOICES]
+_LEVELS = sorted({level for levels in _LEVELS_OF for level in levels})
+_HAS_LEVEL = np.array([[level in levels for level in _LEVELS] for levels in _LEVELS_OF], float)
+_CONTRASTS = np.array([_contrast(*level) for level in _LEVELS])
+_NORMS = (_CONTRASTS**2).mean(axis=1)
+
+
+def pulses_of(melodies: Packed, which: Ints) -> Ints:
+    """In ticks. Halving or doubling a melody's note values does the same to its pulse."""
+    lengths, pulses = melodies["lengths"], np.empty(len(which), np.int64)
+    _find_pulses(lengths.used, starts_of(lengths.sizes), which, pulses)
+    return pulses
+
+
+def fits_of(melodies: Packed, which: Ints, pulses: Ints) -> tuple[Floats, Ints]:
+    """A table of melodies by choices, and the tick of each melody's first pulse."""
+    pitches = melodies["pitches"]
+    accents, spreads = np.zeros((len(which), CYCLE)), np.empty(len(which))
+    offsets, tally = np.empty(len(which), np.int64), np.empty(pulses.max(), np.int64)
+    notes = (pitches.used, melodies["lengths"].used, starts_of(pitches.sizes))
+    _fold(*notes, which, pulses, tally, offsets, accents, spreads)
+    spreads *= np.maximum(pitches.sizes[which] / FRESH_NOTES, 1)
+    # Both products are of whole numbers, so no rounding depends on the rest of the batch.
+    contrasts = accents @ _CONTRASTS.T
+    hundredths = np.rint(100 * contrasts * np.abs(contrasts) / _NORMS / spreads[:, None])
+    return hundredths @ _HAS_LEVEL.T / 100 - _RARITIES - PICKUP_COST * PHASES / PULSES, offsets
+
+
+@jit
+def _find_pulses(lengths: Ints, starts: Ints, which: Ints, pulses: Ints) -> None:
+    """The longest plain note value that few notes fall well short of, unless triplets prevail."""
+    for i in range(len(which)):
+        first, stop = starts[which[i]], starts[which[i] + 1]
+        pulse = LONGEST_PULSE
+        while pulse > SHORTEST_PULSE:
+            shorter = 0
+            for note in range(first, stop):
+                shorter += int(5 * int(lengths[note]) < 3 * pulse)
+            if 4 * shorter < stop - first:
+                break
+            pulse //= 2
+        triplet, in_a_row = 2 * pulse // 3, 0
+        for note in range(first + 1, stop):
+            in_a_row += int(lengths[note - 1] == triplet) & int(lengths[note] == triplet)
+        pulses[i] = triplet if 4 * in_a_row > stop - first else pulse
+
+
+@jit
+def _fold(
+    pitches: Ints,
+    lengths: Ints,
+    starts: Ints,
+    which: Ints,
+    pulses: Ints,
+    tally: Ints,
+    offsets: Ints,
+    accents: Floats,
+    spreads: Floats,
+) -> None:
+    """Find where the pulses lie, and sum the accents on each pulse of the cycle."""
+    for i in range(len(which)):
+        first, stop, pulse = starts[which[i]], starts[which[i] + 1], pulses[i]
+        for tick in range(pulse):
+            tally[tick] = 0
+        onset, offset = 0, 0
+        for note in range(first, stop):
+            tick = onset % pulse
+            if pitches[note] != REST:
+                tally[tick] += min(int(lengths[note]), LONGEST_ACCENT * pulse)
+            if tally[tick] > tally[offset]:
+                offset = tick
+            onset += int(lengths[note])
+
+        onset, total, squares = CYCLE * pulse - offset, 0.0, 0.0
+        for note in range(first, stop):
+            length = int(lengths[note])
+            if pitches[note] != REST and onset % pulse == 0:
+                # A rest lengthens the note before it.
+                rest = (
+                    int(lengths[note + 1]) if note + 1 < stop and pitches[note + 1] == REST else 0
+                )
+                accent = min(length + rest, LONGEST_ACCENT * pulse)
+                accents[i, onset // pulse % CYCLE] += accent
+                total, squares = total + accent, squares + float(accent) * accent
+            onset += length
+        offsets[i] = offset
+        spreads[i] = max(squares - total**2 / (onset // pulse - CYCLE + 2), 1.0)
