@@ -4,7 +4,7 @@ Both maximise the gain over deleting one tree and inserting the other. The query
 of every forest table and the target its columns; a subtree that recurs is worked on once.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from gpualign.jit import jit
 
 MOST_BYTES = 2 << 30
 SHAPE_BITS = 28
+
+at: Any = np.uintp
+"""Marks an index as never negative, which spares compiled loops a check at every use."""
 
 
 class Nodes(NamedTuple):
@@ -51,12 +54,15 @@ class Rows(NamedTuple):
     sheet `2 * q` stacks the tables of its keyroots, and sheet `2 * q + 1` is its whole forest."""
 
     starts: Ints
+    empties: Ints
+    """For each sheet, how many rows at its top stand for the tables' empty forests."""
     ids: Ints
-    """The last subtree of the row's forest; 0 for the empty forest that starts each table."""
+    """The last subtree of the row's forest."""
     lefts: Ints
     """The row of the forest to the left of that subtree."""
     floors: Ints
-    """The first row of the row's table."""
+    """The nodes in earlier tables. Gains start from the most that these could bring, so that one
+    running maximum serves the whole sheet."""
     below: Ints
     """For each subtree, the row of the first sheet that holds its children."""
 
@@ -77,31 +83,34 @@ def roots_are_linked(queries: Trees, targets: Trees, pairs: Pairs, costs: EditCo
 
 
 def distinct_subtrees(
-    trees: Trees, chosen: Ints, *, rootless: bool, together: bool
+    trees: Trees, chosen: Ints, labels: int, *, rootless: bool, together: bool
 ) -> tuple[Nodes, Subtrees]:
     """The chosen trees, or the forests below their roots, in one group or in a group each."""
     sizes = trees.sizes[chosen] - rootless
     groups = np.array([0, len(chosen)]) if together else np.arange(len(chosen) + 1)
     starts = starts_of(sizes)
     nodes = Nodes(starts, *np.empty((3, starts[-1]), np.int32))
-    # An inner node brings at most two ids: its own and its bare one.
-    room = 2 * int(starts[-1]) + len(groups)
+    room = 2 * int(starts[-1]) + len(groups)  # a node brings its own id and its bare one
     found = Subtrees(np.empty_like(groups), *np.empty((6, room), np.int32), np.zeros(room, bool))
     slots = np.zeros(2 << int(starts[-1] if together else sizes.max()).bit_length(), np.int32)
-    _number_subtrees(trees.labels, trees.spans, trees.starts[chosen], groups, slots, nodes, found)
+    leaves = np.zeros(labels, np.int32)
+    firsts = trees.starts[chosen]
+    _number_subtrees(trees.labels, trees.spans, firsts, groups, leaves, slots, nodes, found)
     count = found.starts[-1]
     return nodes, Subtrees._make([found.starts, *(column[:count] for column in found[1:])])
 
 
 def table_rows(nodes: Nodes, subtrees: Subtrees) -> Rows:
     """The rows of queries that were numbered in a group each."""
-    stacked = starts_of(subtrees.sizes * subtrees.has_table)[subtrees.starts]
-    sizes = np.ones(2 * len(nodes.starts) - 2, np.int64)
-    sizes[0::2] += stacked[1:] - stacked[:-1]
+    empties, sizes = np.ones((2, 2 * len(nodes.starts) - 2), np.int64)
+    empties[0::2] += np.add.reduceat(subtrees.has_table, subtrees.starts[:-1], dtype=np.int64)
+    stacked = subtrees.sizes * subtrees.has_table
+    sizes[0::2] += np.add.reduceat(stacked, subtrees.starts[:-1], dtype=np.int64)
     sizes[1::2] += nodes.starts[1:] - nodes.starts[:-1]
     require_room(256 * int(sizes.max()))  # in a few columns; this also keeps gains within 31 bits
     starts = starts_of(sizes)
-    rows = Rows(starts, *np.zeros((3, starts[-1]), np.int32), np.zeros_like(subtrees.labels))
+    below = np.zeros(len(subtrees.labels), np.int32)
+    rows = Rows._make([starts, empties, *np.zeros((3, starts[-1]), np.int32), below])
     _fill_rows(nodes, subtrees, rows)
     return rows
 
@@ -112,40 +121,47 @@ def _number_subtrees(
     spans: Ints,
     firsts: Ints,
     groups: Ints,
+    leaves: Ints,
     slots: Ints,
     nodes: Nodes,
     found: Subtrees,
 ) -> None:
-    """Hashes each node by its label and its children's ids, into `slots`."""
-    ids, mask = nodes.ids, len(slots) - 1
+    """Finds a leaf in `leaves` by its label, and an inner node in `slots` by a hash of its label
+    and its children's ids. In both, what earlier groups left counts as free."""
+    ids, own_spans, mask = nodes.ids, nodes.spans, len(slots) - 1
 
-    def look_up(node: int, label: int, size: int, base: int, new: int) -> int:
-        """Where this subtree is in `found`, or else `new`. Older groups' slots count as free."""
-        digest, back = label * 0x9E3779B1 & 0xFFFFFFFF, 1
-        while back < size:
-            digest = ((digest ^ digest >> 15) + int(ids[node - back])) * 0x5BD1E995 & 0xFFFFFFFF
-            back += int(nodes.spans[node - back])
-        slot = (digest ^ digest >> 15) & mask
-        while slots[slot] > base:
-            known = int(slots[slot])
-            if found.sizes[known] == size and found.labels[known] == label:
+    def find(node: int, label: int, span: int, base: int) -> int:
+        """The slot of this inner node's subtree, or else a free one."""
+        digest, back = label, 1
+        while back < span:
+            digest = (digest + int(ids[at(node - back)])) * 0x5BD1E995 & 0xFFFFFFFF
+            digest ^= digest >> 15
+            back += int(own_spans[at(node - back)])
+        slot = digest & mask
+        while slots[at(slot)] > base:
+            known = at(slots[at(slot)])
+            if found.sizes[known] == span and found.labels[known] == label:
                 other, back = int(found.examples[known]), 1
-                while back < size and ids[node - back] == ids[other - back]:
-                    back += int(nodes.spans[node - back])
-                if back == size:
-                    return known
+                while back < span and ids[at(node - back)] == ids[at(other - back)]:
+                    back += int(own_spans[at(node - back)])
+                if back == span:
+                    break
             slot = (slot + 1) & mask
-        slots[slot] = new
+        return slot
+
+    def add(index: int, node: int, label: int, size: int, leaf: int, base: int) -> None:
         level, shape, back = int(size > 1), int(size == 1), 1
         while back < size:
-            child = base + int(ids[node - back])
+            child = at(base + int(ids[at(node - back)]))
             shape |= int(found.shapes[child]) << min(back, SHAPE_BITS)
             back += int(found.sizes[child])
-            level = max(level, int(found.levels[child]) + (back < size))
+            is_keyroot = back < size
+            level = max(level, int(found.levels[child]) + is_keyroot)
+            found.has_table[child] |= is_keyroot & (found.sizes[child] > 1)
+        new = at(index)
         found.examples[new], found.labels[new], found.sizes[new] = node, label, size
         found.levels[new], found.shapes[new] = level, shape & ((1 << SHAPE_BITS) - 1)
-        found.bare[new] = new - base
-        return new
+        found.bare[new] = leaf - base
 
     count = 0
     for group in range(len(groups) - 1):
@@ -156,43 +172,51 @@ def _number_subtrees(
             first, end = int(nodes.starts[forest]), int(nodes.starts[forest + 1])
             offset = int(firsts[forest]) - first
             for node in range(first, end):
-                label, span = int(labels[offset + node]), int(spans[offset + node])
-                nodes.spans[node] = span
-                nodes.reaches[node] = 0
-                nodes.reaches[node + 1 - span] = span
-                subtree = look_up(node, label, span, base, count)
-                ids[node] = subtree - base
-                if subtree == count:
-                    leaf = look_up(node, label, 1, base, count + 1)
-                    found.bare[subtree] = leaf - base
-                    count = max(subtree, leaf) + 1
-            for node in range(first, end):
-                span = int(nodes.spans[node])
-                is_keyroot = nodes.reaches[node + 1 - span] == span
-                found.has_table[base + ids[node]] |= is_keyroot & (span > 1)
+                label, span = int(labels[at(offset + node)]), int(spans[at(offset + node)])
+                own_spans[at(node)] = span
+                nodes.reaches[at(node)] = 0
+                nodes.reaches[at(node + 1 - span)] = span
+                if leaves[at(label)] <= base:
+                    add(count, node, label, 1, count, base)
+                    leaves[label] = count
+                    count += 1
+                subtree = int(leaves[at(label)])
+                if span > 1:
+                    slot = at(find(node, label, span, base))
+                    if slots[slot] <= base:
+                        add(count, node, label, span, subtree, base)
+                        slots[slot] = count
+                        count += 1
+                    subtree = int(slots[slot])
+                ids[at(node)] = subtree - base
+            while end > first:
+                found.has_table[base + ids[end - 1]] = own_spans[end - 1] > 1
+                end -= int(own_spans[end - 1])
     found.starts[len(groups) - 1] = count
 
 
 @jit
 def _fill_rows(nodes: Nodes, subtrees: Subtrees, rows: Rows) -> None:
-    def add_table(sheet: int, floor: int, first: int, size: int) -> None:
-        start = int(rows.starts[sheet]) + floor
-        rows.lefts[start] = rows.floors[start] = floor
-        for i in range(1, size + 1):
-            rows.ids[start + i] = nodes.ids[first + i - 1]
-            rows.lefts[start + i] = floor + i - nodes.spans[first + i - 1]
-            rows.floors[start + i] = floor
+    def add_table(sheet: int, table: int, floor: int, first: int, size: int) -> None:
+        top, start = int(rows.starts[sheet]), int(rows.empties[sheet]) + floor
+        rows.floors[top + table] = floor
+        for i in range(size):
+            left = i - int(nodes.spans[first + i])
+            rows.ids[top + start + i] = nodes.ids[first + i]
+            rows.lefts[top + start + i] = table if left < 0 else start + left
+            rows.floors[top + start + i] = floor
 
     for query in range(len(nodes.starts) - 1):
-        base, floor = int(subtrees.starts[query]), 1
+        base, table, floor = int(subtrees.starts[query]), 1, 0
         for subtree in range(base, subtrees.starts[query + 1]):
             if subtrees.has_table[subtree]:
-                size = int(subtrees.sizes[subtree])
-                first = int(subtrees.examples[subtree]) + 1 - size
-                add_table(2 * query, floor, first, size - 1)
-                for i in range(1, size):
+                size = int(subtrees.sizes[subtree]) - 1
+                first = int(subtrees.examples[subtree]) - size
+                add_table(2 * query, table, floor, first, size)
+                for i in range(1, size + 1):
                     if nodes.spans[first + i] == i + 1:
-                        rows.below[base + nodes.ids[first + i]] = floor + i
-                floor += size
+                        last_child = rows.empties[2 * query] + floor + i - 1
+                        rows.below[base + nodes.ids[first + i]] = last_child
+                table, floor = table + 1, floor + size
         first = int(nodes.starts[query])
-        add_table(2 * query + 1, 0, first, int(nodes.starts[query + 1]) - first)
+        add_table(2 * query + 1, 0, 0, first, int(nodes.starts[query + 1]) - first)

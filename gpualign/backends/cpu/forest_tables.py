@@ -3,6 +3,7 @@
 docs/tree-kernels.md explains the method. Gains are unsigned, of 16 or 32 bits.
 """
 
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,7 +21,7 @@ from gpualign.backends.cpu.simd import (
     store,
     transpose,
 )
-from gpualign.backends.subtrees import Nodes, Rows, Subtrees, require_room
+from gpualign.backends.subtrees import Nodes, Rows, Subtrees, at, require_room
 from gpualign.jit import jit
 
 FLOOR, PICKED, FIRST_FREE = range(3)  # places in `Work.columns`
@@ -52,9 +53,13 @@ class Work(NamedTuple):
         blocks, count, levels = -(-ids // width), len(targets.labels), int(targets.levels.max()) + 1
         # A lane holds a column for each keyroot that it is inside.
         places = FIRST_FREE + min(columns, width * (levels + 1)) + 1
-        vectors = [count * blocks, blocks * width, places * rows, width]
+        vectors = [(count + 1) * blocks, blocks * width, places * rows, width]
         require_room(sum(vectors) * VECTOR_BYTES)
-        linked, profile, live_columns, square = (aligned_vectors(size, dtype) for size in vectors)
+        room = aligned_vectors(sum(vectors), dtype)
+        linked, profile, live_columns, square = (
+            room[start * width : stop * width]
+            for start, stop in pairwise([0, *accumulate(vectors)])
+        )
         return cls(
             linked,
             profile,
@@ -62,7 +67,7 @@ class Work(NamedTuple):
             square,
             np.empty((3, max(count, pairs) + (levels + 1) * width), np.int32),
             np.empty(rows, np.int32),
-            np.empty((8, max(columns + 2, width)), np.int64),
+            np.empty((9, max(columns + 2, width)), np.int64),
             np.full(count, -1, np.int32),
         )
 
@@ -100,10 +105,9 @@ def tree_gains(
             linked[other] = 0
         for leaf in range(1, len(met_by)):
             if (meets_all or met_by[leaf] == query) and subtrees.sizes[leaf] == 1:
-                linked[leaf * stride] = 0
-                for other in range(1, ids):
-                    cost = relabel[query_labels[base + other] + subtrees.labels[leaf]]
-                    linked[leaf * stride + other] = 2 * indel - cost
+                for other in range(ids):
+                    cost = relabel[at(query_labels[at(base + other)] + subtrees.labels[leaf])]
+                    linked[at(leaf * stride + other)] = 2 * indel - cost
 
         count = level = 0
         for root in keyroots:
@@ -144,59 +148,67 @@ def _fill_tables(
     Against the sheet of keyroots, the forests are keyroots, and this fills their rows of `linked`.
     """
     linked, profile, columns, square, forests, anchors, ledger, _ = work
-    # By column, but for the lists `live`, `free` and `sources`, and two values for each lane.
-    places, last_use, latest_use, live = ledger[0], ledger[1], ledger[2], ledger[3]
-    free, sources, offsets, diagonal = ledger[4], ledger[5], ledger[6], ledger[7]
+    places, last_use, latest_use = ledger[0], ledger[1], ledger[2]  # for each column
+    live, free, sources = ledger[3], ledger[4], ledger[5]  # lists of columns and places
+    offsets, diagonal, results = ledger[6], ledger[7], ledger[8]  # for each lane
     width, in_keyroots = lanes(linked), sheet % 2 == 0
     blocks = (ids + width - 1) // width
     top, height = rows.starts[sheet], rows.starts[sheet + 1] - rows.starts[sheet]
-    row_ids, row_lefts = rows.ids[top:], rows.lefts[top:]
+    empties, below = rows.empties[sheet], rows.below[base:]
+    row_ids, row_lefts = rows.ids[top + empties :], rows.lefts[top + empties :]
     zero, one = splat(linked, 0), splat(linked, 1)
 
-    anchor_count = 0  # of the rows that are some row's left
     for row in range(height):
         store(columns, row, splat(linked, 2 * indel * rows.floors[top + row]))
-        if anchor_count == 0 or row_lefts[row] > anchors[anchor_count - 1]:
-            anchors[anchor_count] = row_lefts[row]
+    anchor_count, highest = 0, empties - 1  # the rows that change and are some row's left
+    for row in range(height - empties):
+        if row_lefts[row] > highest:
+            highest = anchors[anchor_count] = row_lefts[row]
             anchor_count += 1
     for lane in range(width):
         diagonal[lane] = lane * width
+    prepared = PICKED
 
     for group in range(0, count, width):
+        firsts, sizes = forests[0, group:], forests[1, group:]
         busy, longest = min(width, count - group), 0
-        for lane in range(busy):
-            longest = max(longest, forests[1, group + lane])
+        for lane in range(width):
+            offsets[lane] = 0
+            longest = max(longest, sizes[lane] if lane < busy else 0)
         places[0], live_count, free_count, unused = FLOOR, 0, 0, FIRST_FREE
         for j in range(longest):
             latest_use[0] = latest_use[j] = -1
             reach = 1
-            for lane in range(width):
+            for lane in range(busy):
                 subtree = left = 0
-                if lane < busy and j < forests[1, group + lane]:
-                    node = np.uint32(forests[0, group + lane] + j)
+                if j < sizes[lane]:
+                    node = at(firsts[lane] + j)
                     subtree, left = nodes.ids[node], j + 1 - nodes.spans[node]
                     reach = max(reach, nodes.reaches[node])
-                    latest_use[np.uint32(left)] = j
-                    if in_keyroots and left == 0:
-                        subtree = bare[subtree]
+                    latest_use[at(left)] = j
                 square[lane], offsets[lane] = left, subtree * blocks * width
             lefts, previous = load(square, 0), places[j] * height
-            for block in range(blocks):
-                transpose(linked, offsets, 0, block * width, profile, block * width)
 
             # A node on the leftmost path gains what its label does, and what its children did.
-            if in_keyroots and j and latest_use[0] == j:
+            is_on_path = in_keyroots and j > 0 and latest_use[0] == j
+            for lane in range(busy if is_on_path else 0):
+                results[lane] = len(bare) * blocks  # a spare row
+                if square[lane] == 0 and j < sizes[lane]:
+                    subtree = nodes.ids[at(firsts[lane] + j)]
+                    results[lane] = subtree * blocks
+                    offsets[lane] = bare[at(subtree)] * blocks * width
+            for block in range(blocks):
+                transpose(linked, offsets, 0, block * width, profile, block * width)
+            if is_on_path:
                 off_path = zero - minimum(lefts, one)
                 for other in range(ids):
-                    row = rows.below[base + other]
+                    row = below[other]
                     children = less(load(columns, previous + row) - load(columns, row), off_path)
                     store(profile, other, load(profile, other) + children)
                 for block in range(blocks):
                     transpose(profile, diagonal, 0, block * width * width, square, 0)
                     for lane in range(busy):
-                        node = forests[0, group + lane] + j
-                        if j < forests[1, group + lane] and nodes.spans[node] == j + 1:
-                            store(linked, nodes.ids[node] * blocks + block, load(square, lane))
+                        store(linked, results[lane] + block, load(square, lane))
                 if j + 1 == longest:
                     break
 
@@ -206,6 +218,10 @@ def _fill_tables(
             else:
                 places[j + 1] = unused
                 unused += 1
+            while prepared < unused:
+                for row in range(empties):
+                    store(columns, prepared * height + row, load(columns, row))
+                prepared += 1
             last_use[j], live[live_count] = j + reach - 1, j
             kept = source_count = 0
             for index in range(live_count + 1):
@@ -236,8 +252,9 @@ def _fill_tables(
                     store(columns, PICKED * height + row, maximum(older, newer))
                 source = PICKED * height
 
-            best, current = zero, places[j + 1] * height
-            for row in range(height):
+            best, current = zero, places[j + 1] * height + empties
+            previous += empties
+            for row in range(height - empties):
                 link = load(columns, source + row_lefts[row]) + load(profile, row_ids[row])
                 best = maximum(best, maximum(link, load(columns, previous + row)))
                 store(columns, current + row, best)

@@ -23,6 +23,7 @@ def distances(queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts) ->
     if not len(pairs.queries):
         return np.empty(0, np.int32)
     rootless = roots_are_linked(queries, targets, pairs, costs)
+    labels = max(costs.relabel.shape)
     sides = [
         (queries, *_ranked_by_size(queries, pairs.queries), costs.relabel.shape[1]),
         (targets, *_ranked_by_size(targets, pairs.targets), 1),
@@ -31,7 +32,7 @@ def distances(queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts) ->
     sides.sort(key=lambda side: len(side[1]))
     (queries, chosen_queries, query_of, query_step), (targets, chosen, target_of, step) = sides
     query_nodes, query_subtrees = distinct_subtrees(
-        queries, chosen_queries, rootless=rootless, together=False
+        queries, chosen_queries, labels, rootless=rootless, together=False
     )
     rows = table_rows(query_nodes, query_subtrees)
     query_subtrees.labels[:] *= query_step
@@ -46,7 +47,7 @@ def distances(queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts) ->
         part = order[start:stop]
         first, last = target_of[part].min(), target_of[part].max()
         nodes, subtrees = distinct_subtrees(
-            targets, chosen[first : last + 1], rootless=rootless, together=True
+            targets, chosen[first : last + 1], labels, rootless=rootless, together=True
         )
         subtrees.labels[:] *= step
         work = Work.of(subtrees, int(sizes[last]), len(part), most_rows, most_ids, narrow=narrow)

@@ -26,7 +26,11 @@ class _Queries:
 
     def __init__(self, trees: Trees, rootless: bool) -> None:
         nodes, subtrees = distinct_subtrees(
-            trees, np.arange(len(trees)), rootless=rootless, together=False
+            trees,
+            np.arange(len(trees)),
+            int(trees.labels.max()) + 1,
+            rootless=rootless,
+            together=False,
         )
         rows = table_rows(nodes, subtrees)
         self.arrays = (*rows, subtrees.starts, subtrees.labels.copy())
@@ -39,7 +43,9 @@ class _Targets:
 
     def __init__(self, trees: Trees, rootless: bool) -> None:
         everyone = np.arange(len(trees))
-        nodes, subtrees = distinct_subtrees(trees, everyone, rootless=rootless, together=False)
+        nodes, subtrees = distinct_subtrees(
+            trees, everyone, int(trees.labels.max()) + 1, rootless=rootless, together=False
+        )
         self.ids = np.diff(subtrees.starts)
         self.levels = np.maximum.reduceat(subtrees.levels, subtrees.starts[:-1])
 

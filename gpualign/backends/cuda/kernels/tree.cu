@@ -21,10 +21,11 @@ __device__ __forceinline__ int running_maximum(int value) {
 // divide those of a pair. Each warp has `room` ints of `scratch`.
 template <bool KEYROOTS>
 __global__ void __launch_bounds__(128) fill_tables(
-    const long long* __restrict__ sheet_starts, const int* __restrict__ row_ids,
-    const int* __restrict__ row_lefts, const int* __restrict__ row_floors,
-    const int* __restrict__ below, const long long* __restrict__ id_starts,
-    const int* __restrict__ query_labels, const int* __restrict__ nodes,
+    const long long* __restrict__ sheet_starts, const long long* __restrict__ sheet_empties,
+    const int* __restrict__ row_ids, const int* __restrict__ row_lefts,
+    const int* __restrict__ row_floors, const int* __restrict__ below,
+    const long long* __restrict__ id_starts, const int* __restrict__ query_labels,
+    const int* __restrict__ nodes,
     const int* __restrict__ forests, const long long* __restrict__ forest_starts,
     const int* __restrict__ queries, const int* __restrict__ targets,
     const long long* __restrict__ linked_starts, int pairs, const short* __restrict__ relabel,
@@ -39,6 +40,7 @@ __global__ void __launch_bounds__(128) fill_tables(
         const int pair = task / shares, query = queries[pair], sheet = 2 * query + !KEYROOTS;
         const long long top = sheet_starts[sheet], base = id_starts[query];
         const int height = sheet_starts[sheet + 1] - top, ids = id_starts[query + 1] - base;
+        const int empties = sheet_empties[sheet];
         const int *const subtrees = row_ids + top, *const lefts = row_lefts + top;
         const int* const labels = query_labels + base;
         int* const floors = column + height;
@@ -73,10 +75,10 @@ __global__ void __launch_bounds__(128) fill_tables(
                 __syncwarp();
 
                 best = 0;
-                for (int row = lane; row - lane < height; row += WARP) {
+                for (int row = empties + lane; row - lane < height; row += WARP) {
                     if (row < height) {
                         const int id = subtrees[row];
-                        const int gain = id == 0 ? 0 : is_leaf ? label_gain(id) : linked[id];
+                        const int gain = is_leaf ? label_gain(id) : linked[id];
                         best = max(best, max(column[row], before[lefts[row]] + gain));
                     }
                     best = running_maximum(best);
