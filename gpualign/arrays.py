@@ -1,5 +1,6 @@
 """Array type names, and the helpers that ragged integer arrays need."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -22,3 +23,18 @@ def concatenated_ranges(firsts: Ints, sizes: Ints) -> Ints:
     """`range(first, first + size)` for each pair, end to end."""
     starts = starts_of(sizes)
     return np.repeat(firsts - starts[:-1], sizes) + np.arange(starts[-1])
+
+
+def ranks_of(names: list[bytes]) -> Ints:
+    """The place of each name in sorted order. Equal names keep their order."""
+    ranks = np.empty(len(names), np.int32)
+    ranks[sorted(range(len(names)), key=names.__getitem__)] = np.arange(len(names))
+    return ranks
+
+
+def runs_within(sizes: Ints, budget: int) -> list[tuple[int, int]]:
+    """Split items into (start, stop) runs whose sizes add up to about `budget` each."""
+    if not len(sizes):
+        return []
+    edges = np.flatnonzero(np.diff(starts_of(sizes)[:-1] // budget)) + 1
+    return list(pairwise([0, *edges.tolist(), len(sizes)]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -88,7 +89,7 @@ class Packed:
             values = np.concatenate([np.empty((0, *row), dtype), *items], dtype=dtype)
             self._columns[name] = Ragged(values, starts_of([len(item) for item in items]))
         column = self._columns[name]
-        column.values.flags.writeable = False
+        column.values.flags.writeable = column.starts.flags.writeable = False
         return column
 
     def __iter__(self) -> Iterator[Melody]:
@@ -111,6 +112,12 @@ class Packed:
     def text(self, column: str, index: int) -> str:
         """The `name`, `title` or `origin` of one melody."""
         return self[column][index].tobytes().decode("utf-8", "surrogateescape")
+
+    def encoded_names(self) -> list[bytes]:
+        """All names in UTF-8, which sorts as the text does."""
+        column = self["name"]
+        text = column.used.tobytes()
+        return [text[start:stop] for start, stop in pairwise(starts_of(column.sizes).tolist())]
 
     def melody(self, index: int) -> Melody:
         if self._melodies:

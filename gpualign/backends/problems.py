@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from gpualign.arrays import Ints
 
 Mode = Literal["global", "within", "local"]
@@ -23,6 +25,10 @@ class Pairs(NamedTuple):
 
     queries: Ints
     targets: Ints
+
+
+ONLY_PAIR = Pairs(np.zeros(1, np.int32), np.zeros(1, np.int32))
+"""For two batches of one."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,8 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
+from gpualign.jit import jit
+
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 INSTRUCTION_SET, VECTOR_BYTES = next(
     (name, width)
@@ -50,6 +52,15 @@ def aligned_vectors(count: int, dtype: type[np.integer[Any]]) -> np.ndarray[Any,
     raw = np.empty((count + 1) * VECTOR_BYTES, np.uint8)
     skip = -raw.__array_interface__["data"][0] % VECTOR_BYTES
     return raw[skip : skip + count * VECTOR_BYTES].view(dtype)
+
+
+@jit
+def vectors(count: int, like: Any) -> Any:
+    """Uninitialised room for `count` vectors of the type of `like`, aligned to their size."""
+    width = lanes(like)
+    room = np.empty((count + 1) * width, like.dtype)
+    skip = -np.int64(room.ctypes.data) % VECTOR_BYTES // like.itemsize
+    return room[skip : skip + count * width]
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
@@ -154,12 +165,14 @@ _overload_operator(operator.mul, _lanewise(lambda builder, _, a, b: builder.mul(
 
 
 @intrinsic
-def transpose(_: Any, source: Any, rows: Any, offset: Any, target: Any, first: Any) -> Typed:
+def transpose(
+    _: Any, source: Any, rows: Any, row: Any, offset: Any, target: Any, first: Any
+) -> Typed:
     """Look up one row of a table for each lane, and turn the rows into lanes.
 
-    Lane `k` of vector `first + c` of `target` becomes `source[rows[k] + offset + c]`, for each `c`
-    below the number of lanes. This costs a few shuffles a vector, where gathers cost one load a
-    lane.
+    Lane `k` of vector `first + c` of `target` becomes `source[rows[row + k] + offset + c]`, for
+    each `c` below the number of lanes. This costs a few shuffles a vector, where gathers cost one
+    load a lane.
     """
     vector = Vector(source.dtype)
     count, block = vector.lanes, 128 // source.dtype.bitwidth
@@ -181,7 +194,8 @@ def transpose(_: Any, source: Any, rows: Any, offset: Any, target: Any, first: A
         )
         vectors = []
         for lane in range(count):
-            start = builder.add(builder.load(cgutils.gep(builder, starts, lane)), args[2])
+            start = builder.load(builder.gep(starts, [builder.add(args[2], args[2].type(lane))]))
+            start = builder.add(builder.sext(start, args[3].type), args[3])
             address = builder.bitcast(builder.gep(table, [start]), vector.ir.as_pointer())
             vectors.append(builder.load(address, align=1))
         # Shuffles within 128 bits are the cheap ones, so whole blocks change places only last.
@@ -196,7 +210,7 @@ def transpose(_: Any, source: Any, rows: Any, offset: Any, target: Any, first: A
                         builder, before[left], before[left + width // 2], picks
                     )
         for index, value in enumerate(vectors):
-            position = builder.add(args[4], args[4].type(index))
-            builder.store(value, _address(context, builder, target, args[3], position), align=1)
+            position = builder.add(args[5], args[5].type(index))
+            builder.store(value, _address(context, builder, target, args[4], position), align=1)
 
-    return types.void(source, rows, types.intp, target, types.intp), generate
+    return types.void(source, rows, types.intp, types.intp, target, types.intp), generate

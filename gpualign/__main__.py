@@ -1,0 +1,3 @@
+from gpualign.cli import main
+
+main()

@@ -1,0 +1,34 @@
+"""Everything that users import from `gpualign`."""
+
+from gpualign.api.indexing import index
+from gpualign.api.matrices import cdist, pdist
+from gpualign.api.pairs import align, distance, motives, passages, similarity
+from gpualign.api.search import Hit, search, search_many
+from gpualign.corpus.collection import Corpus
+from gpualign.corpus.loading import load
+from gpualign.engine.alignment import Alignment, Span, Step
+from gpualign.errors import GpualignError
+from gpualign.melody import Melody
+from gpualign.model.weights import Model
+
+__all__ = [
+    "Alignment",
+    "Corpus",
+    "GpualignError",
+    "Hit",
+    "Melody",
+    "Model",
+    "Span",
+    "Step",
+    "align",
+    "cdist",
+    "distance",
+    "index",
+    "load",
+    "motives",
+    "passages",
+    "pdist",
+    "search",
+    "search_many",
+    "similarity",
+]

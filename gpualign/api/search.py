@@ -1,0 +1,142 @@
+"""Ranks a corpus against queries."""
+
+import logging
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple, Unpack
+
+import numpy as np
+
+from gpualign.api.options import Options, split
+from gpualign.api.pairs import align_with
+from gpualign.backends import choose_backend
+from gpualign.backends.problems import Mode
+from gpualign.corpus.collection import Corpus, CorpusLike
+from gpualign.corpus.loading import MelodyLike, as_melody
+from gpualign.engine.alignment import Alignment
+from gpualign.engine.jobs import blocks, ranked
+from gpualign.engine.measure import AnyMeasure
+from gpualign.engine.settings import is_excerpt
+from gpualign.errors import GpualignError
+from gpualign.melody import Melody
+
+if TYPE_CHECKING:
+    from gpualign.engine.tree_alignment import TreeAlignment
+
+log = logging.getLogger(__name__)
+
+
+class _Search(NamedTuple):
+    queries: Corpus
+    query: int
+    corpus: Corpus
+    measure: AnyMeasure
+    backend: str
+
+
+@dataclass(frozen=True)
+class Hit:
+    """One melody of the corpus, as it compares with a query."""
+
+    query: str
+    rank: int
+    match: str
+    similarity: float
+    distance: float
+    index: int
+    """The match's position in the corpus."""
+    mode: Mode
+    _search: _Search = field(repr=False, compare=False)
+
+    @property
+    def title(self) -> str:
+        return self._search.corpus.text_of("title", self.index)
+
+    @property
+    def melody(self) -> Melody:
+        return self._search.corpus[self.index]
+
+    @cached_property
+    def alignment(self) -> "Alignment | TreeAlignment":
+        """The trace, with where the match lies. It is computed on first use."""
+        queries, query, _, measure, backend = self._search
+        return align_with(measure, queries[query], self.melody, choose_backend(backend, 0))
+
+
+def search(
+    corpus: CorpusLike,
+    query: MelodyLike,
+    *,
+    top: int | None = 10,
+    threshold: float | None = None,
+    **options: Unpack[Options],
+) -> list[Hit]:
+    """The `top` best matches that reach the `threshold`, by similarity and then name.
+
+    With no `mode`, a query that is much shorter than the corpus's melodies is sought within them.
+
+    >>> up = Melody.from_notes([(60, 1), (62, 1), (64, 2)], name="up")
+    >>> down = Melody.from_notes([(64, 1), (62, 2), (59, 1)], name="down")
+    >>> [hit.match for hit in search([down, up], up.transposed(5))]
+    ['up', 'down']
+    """
+    return search_many(corpus, [as_melody(query)], top=top, threshold=threshold, **options)[0]
+
+
+def search_many(
+    corpus: CorpusLike,
+    queries: CorpusLike,
+    *,
+    top: int | None = 10,
+    threshold: float | None = None,
+    **options: Unpack[Options],
+) -> list[list[Hit]]:
+    """`search` for each query, in one pass over the corpus."""
+    if top is not None and top < 1:
+        raise GpualignError("top must be 1 or more")
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise GpualignError("the threshold is a similarity, from 0 to 1")
+    settings, execution = split(options)
+    queries, corpus = Corpus.of(queries, execution.threads), Corpus.of(corpus, execution.threads)
+    inside = np.zeros(len(queries), bool)
+    if settings.mode is None and not settings.only_global:
+        inside = is_excerpt(queries.sizes, corpus.sizes)
+    if inside.any():
+        which = "The query is" if len(queries) == 1 else f"{inside.sum():,} of the queries are"
+        log.info("%s much shorter than the tunes, so the mode is within.", which)
+
+    hits: list[list[Hit]] = [[] for _ in range(len(queries))]
+    groups: list[tuple[Mode, np.ndarray]] = [
+        (settings.mode or "global", np.flatnonzero(~inside)),
+        ("within", np.flatnonzero(inside)),
+    ]
+    for mode, chosen in groups:
+        if not len(chosen):
+            continue
+        measure = settings.measure(mode)
+        found = blocks(
+            measure, queries, corpus, execution, chosen=chosen, top=top, threshold=threshold
+        )
+        best = ranked(found, corpus.name_ranks, top)
+        edges = pairwise([*best.queries.searchsorted(chosen).tolist(), len(best.queries)])
+        for query, (start, stop) in zip(chosen.tolist(), edges, strict=True):
+            name, origin = (
+                queries.text_of("name", query),
+                _Search(queries, query, corpus, measure, execution.backend),
+            )
+            rows = zip(*(column[start:stop].tolist() for column in best[1:]), strict=True)
+            hits[query] = [
+                Hit(
+                    name,
+                    rank,
+                    corpus.text_of("name", index),
+                    similarity,
+                    distance,
+                    index,
+                    mode,
+                    origin,
+                )
+                for rank, (index, distance, similarity) in enumerate(rows, 1)
+            ]
+    return hits

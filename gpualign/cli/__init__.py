@@ -1,0 +1,38 @@
+"""The `gpualign` command. Commands import the engine when they run, so that `--help` is quick."""
+
+import os
+import sys
+
+import click
+
+from gpualign.cli.batch import batch
+from gpualign.cli.compare import compare
+from gpualign.cli.index import index
+from gpualign.cli.info import info
+from gpualign.cli.motifs import motifs
+from gpualign.cli.show import show
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="gpualign")
+def cli() -> None:
+    """Compare melodies exactly, by the million.
+
+    \b
+    Start with:  gpualign batch corpus/ query.mid
+    """
+
+
+for command in (batch, compare, motifs, show, index, info):
+    cli.add_command(command)
+
+
+def main() -> None:
+    try:
+        cli()
+    except SystemExit as stop:
+        # After Ctrl-C, Python would wait for the tiles that are still running.
+        if stop.code == 130:
+            sys.stderr.flush()
+            os._exit(130)
+        raise

@@ -1,0 +1,54 @@
+"""What every command does around its work: guard the user's files, and end errors in one line."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gpualign.errors import GpualignError
+from gpualign.report.text import printable
+
+INTERRUPTED = 130
+
+INPUT = click.Path(readable=False)
+"""A file or folder to read. The reader, not click, says what is wrong with it."""
+OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+
+class Command(click.Command):
+    def invoke(self, context: click.Context) -> Any:
+        from gpualign.cli.terminal import reporting
+
+        try:
+            self._check_outputs(context)
+            with reporting():
+                return super().invoke(context)
+        except GpualignError as error:
+            raise click.ClickException(printable(str(error))) from None
+        except MemoryError:
+            raise click.ClickException("there is not enough memory for this job") from None
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            context.exit(INTERRUPTED)
+
+    def _check_outputs(self, context: click.Context) -> None:
+        """Fail before the work rather than after it."""
+
+        def paths(kind: click.Path) -> list[Path]:
+            values = (context.params[p.name or ""] for p in self.params if p.type is kind)
+            given = (path for v in values for path in (v if isinstance(v, tuple) else [v]) if path)
+            return [Path(path) for path in given]
+
+        # Tune N of a file is written `file#N`.
+        inputs = [
+            name for path in paths(INPUT) for name in (str(path), str(path).rpartition("#")[0])
+        ]
+        outputs = paths(OUTPUT)
+        if len({output.resolve() for output in outputs}) < len(outputs):
+            raise GpualignError("each output needs a file of its own")
+        for output in outputs:
+            if not output.parent.is_dir():
+                raise GpualignError(f"cannot write {output}: no such folder")
+            if output.is_file() and any(os.path.exists(i) and output.samefile(i) for i in inputs):  # noqa: PTH110
+                raise GpualignError(f"{output} is one of the inputs; choose another name")

@@ -1,0 +1,47 @@
+"""Everything that goes to stdout, or to the file that stands in for it."""
+
+import io
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from gpualign.files import replacing
+from gpualign.report.text import printable
+
+
+class Printer:
+    def __init__(self, format: str | None = None, output: Path | None = None) -> None:
+        self.output = output
+        self.suffix = output.suffix.lower() if output else ""
+        self.format = format or {".csv": "csv", ".json": "json"}.get(self.suffix, "table")
+
+    @contextmanager
+    def stream(self) -> Iterator[TextIO]:
+        if self.output is None:
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(encoding="utf-8")
+            yield sys.stdout
+            return
+        with replacing(self.output) as file:
+            text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+            yield text
+            text.detach()
+
+    def rows(
+        self,
+        rows: Iterable[Mapping[str, object]],
+        columns: Sequence[str],
+        *,
+        brief: Sequence[str] | None = None,
+        heading: Sequence[str] = (),
+    ) -> None:
+        """A table has the `heading` lines and the `brief` columns; CSV and JSON have `columns`."""
+        from gpualign.report.tables import WRITERS
+
+        with self.stream() as stream:
+            if self.format == "table":
+                stream.writelines(f"{printable(line)}\n" for line in [*heading, ""] if heading)
+                columns = brief or columns
+            WRITERS[self.format](stream, columns, rows)

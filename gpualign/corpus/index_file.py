@@ -1,0 +1,151 @@
+"""The index format, which docs/index.md specifies: segments of packed columns, then a directory."""
+
+import json
+import mmap
+import struct
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from gpualign.arrays import Ints, ranks_of, starts_of
+from gpualign.corpus.workers import FileRecord, Reading
+from gpualign.errors import GpualignError
+from gpualign.io.read import Skipped
+from gpualign.packed import COLUMNS, Packed, Ragged
+
+MAGIC = b"GPUALIGN"
+VERSION = 1
+HEADER = struct.Struct("<8sQ")  # magic, version
+TRAILER = struct.Struct("<QQ")  # the directory's length and hash
+ALIGNMENT = 8
+
+Block = dict[str, Any]
+
+
+def is_index(path: Path) -> bool:
+    try:
+        if not path.is_file():  # reading a pipe would block
+            return False
+        with path.open("rb") as file:
+            return file.read(len(MAGIC)) == MAGIC
+    except OSError:
+        return False
+
+
+class IndexWriter:
+    """Writes segments as they come, so that memory does not grow with the corpus."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._offset = file.write(HEADER.pack(MAGIC, VERSION))
+        self._segments: list[Block] = []
+        self._names: list[bytes] = []
+        self._sizes = [np.empty(0, np.int64)]
+        self.skipped: list[Skipped] = []
+        self.files = 0
+
+    def add(self, reading: Reading) -> None:
+        files, melodies = reading
+        arrays = {"files": np.frombuffer(json.dumps(files).encode(), np.uint8)}
+        for name in COLUMNS:
+            arrays[name] = melodies[name].used
+            arrays[f"{name}.starts"] = starts_of(melodies[name].sizes).astype("<i8")
+        self._segments.append(self._write(arrays) | {"melodies": len(melodies)})
+        self._names += melodies.encoded_names()
+        self._sizes.append(melodies["pitches"].sizes)
+        self.skipped += (each for file in files for each in file.skipped)
+        self.files += len(files)
+
+    @property
+    def melodies(self) -> int:
+        return len(self._names)
+
+    def finish(self, provenance: dict[str, Any]) -> None:
+        summary = {"ranks": ranks_of(self._names), "sizes": np.concatenate(self._sizes)}
+        directory = provenance | {
+            "segments": self._segments,
+            "summary": self._write({name: array.astype("<i4") for name, array in summary.items()}),
+            "files": self.files,
+            "skipped": self.skipped,
+        }
+        text = json.dumps(directory).encode()
+        self._file.write(text + TRAILER.pack(len(text), xxh3_64_intdigest(text)))
+
+    def _write(self, arrays: dict[str, NDArray[Any]]) -> Block:
+        content, places = bytearray(), {}
+        for name, array in arrays.items():
+            places[name] = len(content), array.nbytes
+            content += array.tobytes() + bytes(-array.nbytes % ALIGNMENT)
+        block = {"offset": self._offset, "size": len(content), "arrays": places}
+        self._offset += self._file.write(content)
+        return block | {"hash": xxh3_64_intdigest(content)}
+
+
+class IndexFile:
+    """An open, memory-mapped index. Each segment is checked against its hash on first use."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with path.open("rb") as file:
+            self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._check(len(self._map) >= HEADER.size + TRAILER.size)
+        version = HEADER.unpack_from(self._map)[1]
+        self._check(version > 0)
+        if version > VERSION:
+            raise GpualignError(
+                f"{path}: index version {version} is newer than this gpualign reads ({VERSION}); "
+                "upgrade gpualign"
+            )
+        length, checksum = TRAILER.unpack(self._map[-TRAILER.size :])
+        self._check(length < len(self._map))
+        text = self._map[-TRAILER.size - length : -TRAILER.size]
+        self._check(xxh3_64_intdigest(text) == checksum)
+        self.directory: dict[str, Any] = json.loads(text)
+        self._opened: dict[int, Packed] = {}
+
+    @property
+    def counts(self) -> list[int]:
+        """The number of melodies in each segment."""
+        return [segment["melodies"] for segment in self.directory["segments"]]
+
+    def summary(self, name: str) -> Ints:
+        """For each melody, its place among the names (`ranks`) or its notes (`sizes`)."""
+        return self._arrays(self.directory["summary"])[name].view("<i4")
+
+    def melodies(self, segment: int) -> Packed:
+        if segment not in self._opened:
+            arrays = self._arrays(self.directory["segments"][segment])
+            columns = {
+                name: Ragged(
+                    arrays[name].view(dtype).reshape(-1, *row), arrays[f"{name}.starts"].view("<i8")
+                )
+                for name, (dtype, row) in COLUMNS.items()
+            }
+            self._opened[segment] = Packed(columns)
+        return self._opened[segment]
+
+    def readings(self) -> Iterator[Reading]:
+        for number, segment in enumerate(self.directory["segments"]):
+            rows: Iterable[Any] = json.loads(self._arrays(segment)["files"].tobytes())
+            files = [FileRecord(*row[:4], [Skipped(*each) for each in row[4]]) for row in rows]
+            yield Reading(files, self.melodies(number))
+
+    def release(self, segment: int) -> None:
+        """Let go of a segment's pages, which the system brings back if they are needed again."""
+        if hasattr(mmap, "MADV_DONTNEED"):
+            block = self.directory["segments"][segment]
+            slack = block["offset"] % mmap.PAGESIZE
+            self._map.madvise(mmap.MADV_DONTNEED, block["offset"] - slack, block["size"] + slack)
+
+    def _arrays(self, block: Block) -> dict[str, NDArray[Any]]:
+        content = np.frombuffer(self._map, np.uint8)[block["offset"] :][: block["size"]]
+        self._check(xxh3_64_intdigest(content.data) == block["hash"])
+        return {name: content[at : at + size] for name, (at, size) in block["arrays"].items()}
+
+    def _check(self, sound: bool) -> None:
+        if not sound:
+            raise GpualignError(f"{self.path}: the index is damaged; run `gpualign index` again")

@@ -1,0 +1,109 @@
+"""Writes an index, and tells whether one still matches the files that it was made from."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import asdict
+from importlib.metadata import version
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gpualign.corpus.index_file import IndexFile, IndexWriter, is_index
+from gpualign.corpus.reading import Known, read_all
+from gpualign.corpus.sources import Sources, is_archive
+from gpualign.corpus.workers import Reading
+from gpualign.errors import GpualignError
+from gpualign.files import replacing
+from gpualign.io.piece import ReadOptions
+from gpualign.io.read import Skipped
+from gpualign.notation import Key
+
+log = logging.getLogger(__name__)
+
+MAX_FILES_CHECKED = 200_000
+"""Past this, looking at every file would take many times as long as a search."""
+
+
+class IndexSummary(NamedTuple):
+    melodies: int
+    files: int
+    unchanged: int
+    """Files taken from the index that was there before."""
+    skipped: list[Skipped]
+
+
+def write_index(
+    readings: Iterable[Reading], output: Path, options: ReadOptions, sources: Sources | None
+) -> IndexWriter:
+    if output.is_file() and output.stat().st_size and not is_index(output):
+        raise GpualignError(f"{output} exists and is not an index; choose another name")
+    with replacing(output) as file:
+        writer = IndexWriter(file)
+        for reading in readings:
+            writer.add(reading)
+        if not writer.melodies:
+            raise no_melodies(sources.root if sources else "the corpus", writer.skipped)
+        provenance: dict[str, Any] = {"gpualign": version("gpualign"), "options": asdict(options)}
+        if sources:
+            provenance |= {"source": str(sources.root.resolve()), "containers": sources.containers}
+        writer.finish(provenance)
+    return writer
+
+
+def update_index(
+    root: Path, output: Path, options: ReadOptions, threads: int | None
+) -> IndexSummary:
+    """Index the files under `root`, reading only those that `output` does not hold as they are."""
+    known = Known()
+    if is_index(output):
+        try:
+            old = IndexFile(output)
+            if options_of(old) == options and old.directory["gpualign"] == version("gpualign"):
+                known = Known(old.readings())
+        except GpualignError:
+            log.warning("%s cannot be reused, so every file is read again.", output)
+    sources = Sources(root)
+    writer = write_index(read_all(sources, options, threads, known), output, options, sources)
+    return IndexSummary(writer.melodies, writer.files, known.reused, writer.skipped)
+
+
+def options_of(index: IndexFile) -> ReadOptions:
+    stored = index.directory["options"]
+    return ReadOptions(**stored | {"key": stored["key"] and Key(*stored["key"])})
+
+
+def changed_source(index: IndexFile) -> Path | None:
+    """The folder or archive behind an index, if it has changed. Says so where it cannot tell."""
+    if "source" not in index.directory:
+        return None
+    root = Path(index.directory["source"])
+    if not root.exists():
+        log.warning("%s is used as it is: its source, %s, is not there.", index.path, root)
+        return None
+    containers = index.directory["containers"].items()
+    if all(_time_of(root / name) == time for name, time in containers):
+        if is_archive(root):
+            return None
+        if index.directory["files"] > MAX_FILES_CHECKED:
+            log.warning(
+                "%s has too many files to check for edits; after one, run `gpualign index`.",
+                index.path,
+            )
+            return None
+    stored = (file[:3] for reading in index.readings() for file in reading.files)
+    present = (source[:3] for source in Sources(root))
+    return root if any(old != new for old, new in zip_longest(stored, present)) else None
+
+
+def no_melodies(where: object, skipped: list[Skipped]) -> GpualignError:
+    if not skipped:
+        return GpualignError(f"{where} holds no music files")
+    name, cause = skipped[0]
+    return GpualignError(f"{where} holds no melody: {len(skipped):,} skipped, as {name}: {cause}")
+
+
+def _time_of(path: Path) -> int | None:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return None

@@ -1,0 +1,82 @@
+"""Reads the files under a path on all cores, reusing what an earlier reading still has right."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import groupby
+
+from gpualign.corpus.sources import Source, Sources
+from gpualign.corpus.workers import FileRecord, Reading, Workers
+from gpualign.io.piece import ReadOptions
+from gpualign.packed import Packed
+from gpualign.parallel import thread_count, threaded_map
+from gpualign.progress import progress
+
+BATCH_FILES = 256
+BATCH_BYTES = 1 << 19
+SEGMENT_NOTES = 1 << 20
+
+
+class Known:
+    """The files of an earlier reading. Those that failed are left out, to be tried again."""
+
+    def __init__(self, readings: Iterable[Reading] = ()) -> None:
+        self._places: dict[str, tuple[FileRecord, Packed, int]] = {}
+        self.reused = 0
+        for files, melodies in readings:
+            first = 0
+            for file in files:
+                if file.melodies:
+                    self._places[file.name] = file, melodies, first
+                first += file.melodies
+
+    def holds(self, source: Source) -> bool:
+        return source.name in self._places and self._places[source.name][0][:3] == source[:3]
+
+    def recall(self, sources: list[Source]) -> Reading:
+        places = [self._places[source.name] for source in sources]
+        runs: list[tuple[Packed, int, int]] = []
+        for file, melodies, first in places:
+            follows = runs and runs[-1][0] is melodies and runs[-1][2] == first
+            runs.append((melodies, runs.pop()[1] if follows else first, first + file.melodies))
+        self.reused += len(sources)
+        parts = [melodies.slice(start, stop) for melodies, start, stop in runs]
+        return Reading([file for file, _, _ in places], Packed.concatenate(parts))
+
+
+def read_all(
+    sources: Sources, options: ReadOptions, threads: int | None, known: Known
+) -> Iterator[Reading]:
+    """Readings of about `SEGMENT_NOTES` notes each, in the order of the sources."""
+
+    def work() -> Iterator[Reading | list[Source]]:
+        for unchanged, run in groupby(sources, known.holds):
+            for batch in _batches(run):
+                yield known.recall(batch) if unchanged else batch
+
+    def finish(item: Reading | list[Source]) -> Reading:
+        return item if isinstance(item, Reading) else workers.read(item)
+
+    parts: list[Reading] = []
+    notes = 0
+    with closing(Workers(options)) as workers, progress("Reading", sources.count()) as advance:
+        for part in threaded_map(finish, work(), thread_count(threads)):
+            advance(len(part.files))
+            parts.append(part)
+            notes += len(part.melodies["pitches"].used)
+            if notes >= SEGMENT_NOTES:
+                yield Reading.join(parts)
+                parts, notes = [], 0
+    if parts:
+        yield Reading.join(parts)
+
+
+def _batches(sources: Iterable[Source]) -> Iterator[list[Source]]:
+    batch, size = [], 0
+    for source in sources:
+        batch.append(source)
+        size += source.size
+        if len(batch) == BATCH_FILES or size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,168 @@
+"""Lists the music files in a folder or an archive, within limits on their size."""
+
+import lzma
+import os
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from gpualign.errors import GpualignError
+from gpualign.io.read import SUFFIXES
+
+MAX_FILE_BYTES = 64 << 20
+# An archive may expand to the larger of these.
+MAX_ARCHIVE_BYTES = 1 << 30
+MAX_ARCHIVE_RATIO = 200
+
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_DAMAGE = (OSError, EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
+_TOO_LARGE = f"the file is over the limit of {MAX_FILE_BYTES >> 20} MB"
+
+
+class Source(NamedTuple):
+    """One file. `content` is its path, its bytes, or the reason why it cannot be had."""
+
+    name: str
+    size: int
+    version: int
+    """With `size`, changes when the file does: its time, or its checksum in a zip archive."""
+    content: str | bytes | GpualignError
+
+    def read(self) -> bytes:
+        if isinstance(self.content, GpualignError):
+            raise self.content
+        if isinstance(self.content, bytes):
+            return self.content
+        try:
+            with open(self.content, "rb", buffering=0) as file:  # noqa: PTH123 (Path is slow)
+                return file.readall()
+        except OSError as error:
+            raise GpualignError(error.strerror) from None
+
+
+def is_archive(path: Path) -> bool:
+    return path.name.lower().endswith(ARCHIVE_SUFFIXES) and path.is_file()
+
+
+def file_source(name: str, path: str) -> Source:
+    try:
+        found = os.stat(path)  # noqa: PTH116
+    except OSError as error:
+        return Source(name, 0, 0, GpualignError(error.strerror))
+    problem = _TOO_LARGE if found.st_size > MAX_FILE_BYTES else None
+    if not stat.S_ISREG(found.st_mode):
+        problem = "a folder, not a file" if stat.S_ISDIR(found.st_mode) else "not a regular file"
+    return Source(
+        name, found.st_size, found.st_mtime_ns, GpualignError(problem) if problem else path
+    )
+
+
+class Sources:
+    """The files under a path, in a fixed order.
+
+    Once they are listed, `containers` holds the time of each folder or archive that was seen.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.containers: dict[str, int] = {}
+
+    def __iter__(self) -> Iterator[Source]:
+        if self.root.is_dir():
+            yield from self._walk()
+        elif is_archive(self.root):
+            self.containers[""] = self.root.stat().st_mtime_ns
+            try:
+                yield from self._zip() if self.root.suffix.lower() == ".zip" else self._tar()
+            except _DAMAGE as error:
+                cause = str(error).splitlines()[0].rstrip(":")
+                raise GpualignError(f"{self.root}: not a readable archive ({cause})") from None
+        else:
+            yield file_source(self.root.name, str(self.root))
+
+    def count(self) -> int | None:
+        """About how many files there are, where that is cheap to tell."""
+        if not self.root.is_dir():
+            return None
+        return sum(sum(map(_is_music, names)) for _, _, names in os.walk(self.root))
+
+    def _walk(self) -> Iterator[Source]:
+        seen: set[tuple[int, int]] = set()
+        # Links wait until last, so that a folder reached in two ways goes by its own name.
+        folders, links = [""], list[str]()
+        while folders or links:
+            prefix = (folders or links).pop()
+            try:
+                found = (self.root / prefix).stat()
+                if (found.st_dev, found.st_ino) in seen:
+                    continue
+                seen.add((found.st_dev, found.st_ino))
+                with os.scandir(self.root / prefix) as entries:
+                    names = sorted((entry.name, _is_folder(entry)) for entry in entries)
+            except OSError as error:
+                yield Source(prefix or str(self.root), 0, 0, GpualignError(error.strerror))
+                continue
+            self.containers[prefix] = found.st_mtime_ns
+            below, folder = [], f"{self.root}/{prefix}"
+            for name, is_folder in names:
+                if not _is_visible(name):
+                    continue
+                if is_folder:
+                    (links if Path(folder, name).is_symlink() else below).append(f"{prefix}{name}/")
+                elif _is_music(name):
+                    yield file_source(prefix + name, folder + name)
+            folders += reversed(below)
+
+    def _zip(self) -> Iterator[Source]:
+        with zipfile.ZipFile(self.root) as archive:
+            members = [each for each in archive.infolist() if _is_wanted(each.filename)]
+            self._check_expansion(
+                sum(m.file_size for m in members if m.file_size <= MAX_FILE_BYTES)
+            )
+            for member in sorted(members, key=lambda each: each.filename):
+                content: bytes | GpualignError = GpualignError(_TOO_LARGE)
+                try:
+                    if member.file_size <= MAX_FILE_BYTES:
+                        with archive.open(member.filename) as file:
+                            content = file.read(member.file_size)
+                except (*_DAMAGE, RuntimeError) as error:  # RuntimeError: it is encrypted
+                    content = GpualignError(str(error))
+                yield Source(member.filename, member.file_size, member.CRC, content)
+
+    def _tar(self) -> Iterator[Source]:
+        with tarfile.open(self.root) as archive:
+            while member := archive.next():
+                archive.members.clear()  # type: ignore[attr-defined]
+                self._check_expansion(member.offset_data + member.size)
+                if member.isfile() and _is_wanted(member.name):
+                    name, file = member.name.removeprefix("./"), archive.extractfile(member)
+                    if file and member.size <= MAX_FILE_BYTES:
+                        yield Source(name, member.size, zlib.crc32(data := file.read()), data)
+                    else:
+                        yield Source(name, member.size, 0, GpualignError(_TOO_LARGE))
+
+    def _check_expansion(self, size: int) -> None:
+        limit = max(MAX_ARCHIVE_BYTES, MAX_ARCHIVE_RATIO * self.root.stat().st_size)
+        if size > limit:
+            raise GpualignError(f"{self.root}: expands to over the limit of {limit >> 20:,} MB")
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    # A link to itself makes `is_dir` raise.
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name != "__MACOSX"
+
+
+def _is_music(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in SUFFIXES
+
+
+def _is_wanted(member: str) -> bool:
+    return _is_music(member) and all(map(_is_visible, PurePosixPath(member).parts))

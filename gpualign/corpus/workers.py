@@ -1,0 +1,138 @@
+"""Reads files in other processes, so that one that crashes or hangs a parser costs only itself."""
+
+import faulthandler
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import NamedTuple
+
+from gpualign.corpus.sources import MAX_FILE_BYTES, Source
+from gpualign.errors import GpualignError
+from gpualign.io.piece import ReadOptions
+from gpualign.io.read import Skipped, read_melodies
+from gpualign.melody import Melody
+from gpualign.packed import Packed
+
+SECONDS_ALLOWED = 30
+SECONDS_PER_MEGABYTE = 60
+MEMORY_ALLOWED = 6 << 30
+
+
+class FileRecord(NamedTuple):
+    """What became of one file."""
+
+    name: str
+    size: int
+    version: int
+    melodies: int
+    skipped: list[Skipped]
+
+
+class Reading(NamedTuple):
+    """A run of files, and their melodies in the same order."""
+
+    files: list[FileRecord]
+    melodies: Packed
+
+    @staticmethod
+    def join(parts: Sequence["Reading"]) -> "Reading":
+        files = [file for part in parts for file in part.files]
+        return Reading(files, Packed.concatenate([part.melodies for part in parts]))
+
+
+def read_here(sources: list[Source], options: ReadOptions) -> Reading:
+    """Read in this process."""
+    files, melodies = [], []
+    for source in sources:
+        try:
+            found = read_melodies(source.name, source.read(), options)
+        except GpualignError as error:
+            found = [Skipped(source.name, str(error))]
+        good = [each for each in found if isinstance(each, Melody)]
+        skipped = [each for each in found if isinstance(each, Skipped)]
+        files.append(FileRecord(*source[:3], len(good), skipped))
+        melodies += good
+    return Reading(files, Packed.of(melodies))
+
+
+class Workers:
+    """Reader processes, each started when a thread finds none idle."""
+
+    command = (sys.executable, "-P", "-c", f"from {__name__} import serve; serve()")
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
+        self._started: list[subprocess.Popen[bytes]] = []
+        self._closed = False
+
+    def read(self, sources: list[Source]) -> Reading:
+        worker = self._take()
+        assert worker.stdin
+        assert worker.stdout
+        size = sum(source.size for source in sources if source.size <= MAX_FILE_BYTES)
+        seconds = SECONDS_ALLOWED + SECONDS_PER_MEGABYTE * size / 2**20
+        try:
+            pickle.dump((sources, self._options, seconds), worker.stdin)
+            worker.stdin.flush()
+            reading: Reading = pickle.load(worker.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            _stop(worker)
+            if len(sources) > 1:
+                return Reading.join([self.read([source]) for source in sources])
+            cause = "the reader crashed, or ran out of time or memory"
+            record = FileRecord(*sources[0][:3], 0, [Skipped(sources[0].name, cause)])
+            return Reading([record], Packed.of([]))
+        self._idle.put(worker)
+        return reading
+
+    def close(self) -> None:
+        self._closed = True
+        for worker in self._started:
+            _stop(worker)
+
+    def _take(self) -> "subprocess.Popen[bytes]":
+        if self._closed:
+            raise GpualignError("reading was stopped")
+        with suppress(Empty):
+            return self._idle.get_nowait()
+        inherited = {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OPENBLAS_NUM_THREADS": "1"}
+        worker = subprocess.Popen(
+            self.command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | inherited,
+        )
+        self._started.append(worker)
+        return worker
+
+
+def _stop(worker: "subprocess.Popen[bytes]") -> None:
+    worker.kill()
+    with suppress(OSError), worker:  # closes the pipes and waits
+        pass
+
+
+def serve() -> None:
+    """A worker's life: answer each request on stdin, until the parent closes it."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # parsers print
+    if sys.platform == "linux":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        if soft == resource.RLIM_INFINITY:
+            resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_ALLOWED, hard))
+    while True:
+        sources, options, seconds = pickle.load(sys.stdin.buffer)
+        # This watchdog needs no GIL, which a hung parser would hold.
+        faulthandler.dump_traceback_later(seconds, exit=True)
+        reading = read_here(sources, options)
+        faulthandler.cancel_dump_traceback_later()
+        pickle.dump(reading, replies)
+        replies.flush()

@@ -1,0 +1,114 @@
+"""A model's settings, from a preset or a TOML file. Weights follow Mongeau & Sankoff, section 7."""
+
+import tomllib
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+from gpualign.errors import GpualignError
+
+PRESETS = ("variants", "paper", "atonal", "rhythm")
+DECIMALS = 3
+MAX_WEIGHT = 10
+
+
+@dataclass(frozen=True)
+class Model:
+    """How notes are read and what their differences cost. docs/models.md describes each setting.
+
+    >>> Model.load("paper").k1
+    0.348
+    """
+
+    pitch: Literal["overlay", "tonic"]
+    tempo: Literal["relative", "written"]
+    k1: float
+    rest: float | Literal["join"]
+    semitones: tuple[float, ...] = ()
+    deg: tuple[float, ...] = ()
+    ton: tuple[float, ...] = ()
+    max_group: int | None = None
+
+    def __post_init__(self) -> None:
+        _require(self.pitch in ("overlay", "tonic"), 'pitch must be "overlay" or "tonic"')
+        _require(self.tempo in ("relative", "written"), 'tempo must be "relative" or "written"')
+        check_weight("k1", self.k1, positive=True)
+        if self.rest != "join":
+            check_weight('rest, unless it is "join",', self.rest)
+        sizes = {"deg": 7, "ton": 12} if self.pitch == "tonic" else {"semitones": 7}
+        for name, size in sizes.items():
+            table = getattr(self, name)
+            _require(
+                isinstance(table, tuple) and len(table) == size, f"{name} needs {size} weights"
+            )
+            for weight in table:
+                check_weight(f"each weight in {name}", weight)
+        group = self.max_group
+        _require(group is None or (type(group) is int and group > 0), "max_group must be 1 or more")
+
+    @staticmethod
+    def load(source: "str | PathLike[str] | Model") -> "Model":
+        """A preset by name, or a TOML file whose settings replace those of its `base` preset."""
+        if isinstance(source, Model):
+            return source
+        if isinstance(source, str) and source in PRESETS:
+            return _preset(source)
+        try:
+            settings = _settings(Path(source))
+            base = settings.pop("base", "paper" if settings.keys() & {"deg", "ton"} else "variants")
+            _require(base in PRESETS, f"base must be one of {', '.join(PRESETS)}")
+            known = [field.name for field in fields(Model)]
+            for name in settings:
+                _require(name in known, f"unknown setting {name!r}; use base, {', '.join(known)}")
+            model = replace(_preset(base), **settings)
+            for name in settings.keys() & {"semitones", "deg", "ton"}:
+                used = (name == "semitones") == (model.pitch == "overlay")
+                _require(used, f'{name} has no effect with pitch = "{model.pitch}"')
+        except FileNotFoundError:
+            presets = ", ".join(PRESETS)
+            raise GpualignError(f"no model {str(source)!r}; use {presets} or a TOML file") from None
+        except (OSError, ValueError) as error:
+            raise GpualignError(f"{source}: {error}") from None
+        return model
+
+    def to_toml(self) -> str:
+        """The text of a file that `load` reads back as this model."""
+        unused = ("deg", "ton") if self.pitch == "overlay" else ("semitones",)
+        settings = {k: v for k, v in vars(self).items() if v is not None and k not in unused}
+        lines = (f"{k} = {list(v) if isinstance(v, tuple) else v!r}\n" for k, v in settings.items())
+        return "".join(lines)
+
+    @property
+    def semitone_weights(self) -> tuple[float, ...]:
+        """A weight for each interval of 0 to 11 semitones, for methods that know no scale."""
+        if self.pitch == "overlay":
+            return self.semitones + self.semitones[5:0:-1]
+        return tuple(self.deg[degrees] for degrees in (0, 1, 1, 2, 2, 3, 3, 4, 5, 5, 6, 6))
+
+
+def check_weight(name: str, value: object, *, positive: bool = False) -> None:
+    """Scores are exact integers, so a weight must be a short decimal."""
+    least = 10**-DECIMALS if positive else 0
+    _require(
+        isinstance(value, int | float)
+        and least <= value <= MAX_WEIGHT
+        and abs(value - round(value, DECIMALS)) < 1e-9,
+        f"{name} must be a number from {least} to {MAX_WEIGHT} with at most {DECIMALS} decimals",
+    )
+
+
+def _require(holds: bool, message: str) -> None:
+    if not holds:
+        raise GpualignError(message)
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    settings = tomllib.loads(path.read_text(encoding="utf-8-sig")).items()
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in settings}
+
+
+@cache
+def _preset(name: str) -> Model:
+    return Model(**_settings(Path(__file__).with_name("presets") / f"{name}.toml"))
