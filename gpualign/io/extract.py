@@ -1,17 +1,109 @@
-"""Takes the melody from the parts of a piece."""
+"""Chooses the part of a piece that carries the tune, and takes its top line."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
+from gpualign.errors import GpualignError
 from gpualign.io.piece import Line, Part, Piece
+from gpualign.io.top_line import top_line
+from gpualign.io.traits import Traits
+
+_MOST_SHARERS = 16
+"""The parts that may share a tune: one for each MIDI channel."""
+_CLASHES = 0.03
+"""The share of notes that may sound together in parts that take turns."""
+_LEAST_TURN = 0.25
+"""Beside an accompaniment, a part with less than this share of the tune's notes is a fill."""
+_SAME_REGISTER = 14
+_PHRASE = 8
+_MOST_LISTED = 12
 
 
 def lines_of(piece: Piece, track: int | str | None = None) -> list[Line]:
     """The tune of a piece, or the top line of each part that `track` asks for."""
-    parts = piece.parts if track == "all" else [max(piece.parts, key=lambda p: p.pitches.mean())]
-    return [_top_line(part) for part in parts]
+    parts = piece.parts
+    if not parts:
+        raise GpualignError("no notes")
+    if track is None and len(parts) == 1:
+        return [top_line(parts[0], piece.engraved, f"{_label(parts, 0)}, the only one")]
+    if track is None:
+        return [_tune_among(piece, range(len(parts)))]
+    asked = range(len(parts)) if track == "all" else _matching(parts, str(track))
+    if track != "all" and len(asked) > 1:
+        return [_tune_among(piece, asked)]
+    return [top_line(parts[i], piece.engraved, f"{_label(parts, i)}, as asked") for i in asked]
 
 
-def _top_line(part: Part) -> Line:
-    order = np.lexsort((-part.pitches, part.onsets))
-    tops = order[np.diff(part.onsets[order], prepend=-np.inf) > 0]
-    return Line(part.onsets[tops], part.ends[tops], part.pitches[tops], np.empty((0, 2), np.int32))
+def _label(parts: Sequence[Part], index: int) -> str:
+    name = parts[index].name.strip("\0 ")
+    return f"part {index + 1}" + (f" {name[:40]!r}" if name else "")
+
+
+def _matching(parts: Sequence[Part], track: str) -> list[int]:
+    """The part with this number, else those with this name, else those whose names hold it."""
+    wanted = track.strip().casefold()
+    names = [part.name.strip("\0 ").casefold() for part in parts]
+    found = (
+        [index for index in range(len(parts)) if wanted == str(index + 1)]
+        or [index for index, name in enumerate(names) if wanted == name]
+        or [index for index, name in enumerate(names) if wanted in name and not wanted.isdigit()]
+    )
+    if not found:
+        listed = ", ".join(_label(parts, index) for index in range(len(parts))[:_MOST_LISTED])
+        more = f" and {len(parts) - _MOST_LISTED} more" if len(parts) > _MOST_LISTED else ""
+        raise GpualignError(f"no part {track!r}; there is {listed}{more}")
+    return found
+
+
+def _tune_among(piece: Piece, candidates: Sequence[int]) -> Line:
+    parts = piece.parts
+    start = min(float(part.onsets[0]) for part in parts)
+    end = max(float(part.ends.max()) for part in parts)
+    traits = {index: Traits.of(parts[index], start, end, piece.engraved) for index in candidates}
+    lead, *others = sorted(candidates, key=lambda index: -traits[index].score)
+    origin = f"{_label(parts, lead)}, the most like a tune of {len(candidates)} ({traits[lead]})"
+    tune, sharers = _shared(parts, traits, lead, others, 0.0)
+    if sharers and len(sharers) < len(others):
+        tune, sharers = _shared(parts, traits, lead, sharers, _LEAST_TURN)
+    if sharers:
+        origin += ", taking turns with " + ", ".join(_label(parts, i) for i in sorted(sharers))
+    return top_line(tune, piece.engraved, origin)
+
+
+def _shared(
+    parts: Sequence[Part], traits: dict[int, Traits], lead: int, others: list[int], least: float
+) -> tuple[Part, list[int]]:
+    """The lead joined with the parts to which it hands the tune, and those parts."""
+    tune, sharers = parts[lead], []
+    for index in others[: _MOST_SHARERS - 1]:
+        part = parts[index]
+        if (
+            traits[index].chordal < traits[lead].chordal + 0.25
+            and len(part.onsets) >= least * len(parts[lead].onsets)
+            and _clashes(tune, part) + _clashes(part, tune) <= _CLASHES * len(part.onsets)
+        ):
+            # A bass between the notes of a tune is no turn; a whole phrase in another octave is.
+            turns = len(np.unique(tune.onsets.searchsorted(part.onsets)))
+            near = abs(traits[index].pitch - traits[lead].pitch) <= _SAME_REGISTER
+            if near or turns * _PHRASE <= len(part.onsets):
+                tune = _joined(tune, part)
+                sharers.append(index)
+    return tune, sharers
+
+
+def _clashes(held: Part, struck: Part) -> int:
+    """How many notes of `struck` have a note of `held` sounding at their middle."""
+    middles = (struck.onsets + struck.ends) / 2
+    before = held.onsets.searchsorted(middles, side="right") - 1
+    return int(np.count_nonzero((before >= 0) & (held.ends[before] > middles)))
+
+
+def _joined(first: Part, second: Part) -> Part:
+    onsets = np.concatenate((first.onsets, second.onsets))
+    order = onsets.argsort(kind="stable")
+    return Part(
+        onsets[order],
+        np.concatenate((first.ends, second.ends))[order],
+        np.concatenate((first.pitches, second.pitches))[order],
+    )

@@ -17,6 +17,9 @@ from gpualign.errors import GpualignError
 from gpualign.jit import jit
 
 MAX_TRACKS = 4096
+MAX_FILE_NOTES = 1_000_000
+_MAX_SIZE = 14 * MAX_FILE_NOTES
+"""A mended note is two events of seven bytes."""
 
 UNRELEASED = 1
 """The velocity that marks a note which the file never released."""
@@ -62,7 +65,12 @@ def mend(data: bytes) -> Mended:
     for (part,) in _GS_DRUM_PART.findall(data):
         drums |= 1 << (part - 0x11 if part < 0x1A else part - 0x10)
     drum_bank = _XG_DRUM_BANK if _XG_ON in data else _GM2_DRUM_BANK
-    tracks = [_mended(events, drums, drum_bank) for events in _tracks(data, header + 14)]
+    tracks, size = [], 0
+    for events in _tracks(data, header + 14):
+        tracks.append(_mended(events, drums, drum_bank))
+        size += len(tracks[-1])
+        if size > _MAX_SIZE:
+            raise GpualignError(f"the file is over the limit of {MAX_FILE_NOTES:,} notes and marks")
     if not tracks:
         raise GpualignError("no tracks follow the MIDI header")
     return Mended(tracks, layout == 2, division)
@@ -94,8 +102,8 @@ def _end_of_track(data: bytes, start: int, declared: int) -> int:
 
 
 def _mended(events: bytes, drums: int, drum_bank: int) -> bytes:
-    # At worst the three bytes of a note become two events of seven.
-    out = bytearray(5 * len(events))
+    # At worst three bytes become a whole note, or every note up to the limit needs a release.
+    out = bytearray(min(5 * len(events), 3 * _MAX_SIZE))
     keys = np.zeros((3, _KEYS), np.int32)
     size, sounding = _copy_events(events, out, drums, drum_bank, keys, _NONE_STUCK)
     if sounding:
@@ -115,7 +123,7 @@ def _copy_events(
     held, velocity_at, stray_release = keys[0], keys[1], keys[2]
     # A literal 0 would have Numba compile each helper twice.
     at = size = tick = written = running = sounding = 0 * len(events)
-    while at < len(events):
+    while at < len(events) and size <= _MAX_SIZE:
         delta, at = _number(events, at)
         if at >= len(events) or tick + delta >= _MAX_TICK:
             break

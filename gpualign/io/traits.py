@@ -1,0 +1,78 @@
+"""What makes one part of an arrangement sound like the tune."""
+
+import re
+from math import log, sqrt
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gpualign.io.piece import Part
+from gpualign.io.top_line import layers_of
+from gpualign.notation import pitch_name
+
+_TUNE_NAME = re.compile(r"\b(m.lod|vo[cxiz]|lead|solo|sopran|tune|cant[ou]|gesang)|旋律|メロ", re.I)
+_BACKING_NAME = re.compile(r"\b(bass|chord|accomp|back|harmon[yi]\b|pad|drum|perc)", re.I)
+
+_INTRODUCTION = 16.0
+"""Quarter notes after which an entry counts as wholly late."""
+_LONGEST_NOTE = 2.0
+"""Quarter notes for which one note counts as moving."""
+_NEW_VALUE = 1.35
+"""The ratio from which two note values differ."""
+
+
+class Traits(NamedTuple):
+    """A part as a listener meets it. All but `pitch` and `named` are shares, from 0 to 1."""
+
+    pitch: float
+    moving: float
+    """Of the piece's time."""
+    steps: float
+    """Of its intervals, those of one or two semitones."""
+    rhythm: float
+    """Of its notes, those with another value than the note before."""
+    chordal: float
+    """Of its notes, those under another."""
+    late: float
+    named: int
+    """1 if its name suggests a tune, -1 if a backing, else 0."""
+
+    @classmethod
+    def of(cls, part: Part, start: float, end: float, engraved: bool) -> Self:
+        """Measure a part of a piece that lasts from `start` to `end`."""
+        tops, _, depths = layers_of(part, engraved)
+        heard = tops[depths == 0]
+        pitches, count = part.pitches[heard].astype(np.int64), len(heard)
+        values = np.concatenate((part.onsets[heard[1:]], part.ends[heard[-1:]]))
+        values -= part.onsets[heard]
+        leaps, before, after = abs(pitches[1:] - pitches[:-1]), values[:-1], values[1:]
+        changes = (after > _NEW_VALUE * before) | (before > _NEW_VALUE * after)
+        return cls(
+            int(pitches.sum()) / count,
+            float(np.minimum(values, _LONGEST_NOTE).sum()) / max(end - start, 1.0),
+            int(np.count_nonzero((leaps > 0) & (leaps <= 2))) / count,
+            int(np.count_nonzero(changes)) / count,
+            1 - count / len(part.onsets),
+            min((float(part.onsets[0]) - start) / _INTRODUCTION, 1.0),
+            -1 if _BACKING_NAME.search(part.name) else int(bool(_TUNE_NAME.search(part.name))),
+        )
+
+    @property
+    def score(self) -> float:
+        """Higher for a likelier tune: the log odds of a logistic fit, with rounded weights."""
+        return (
+            11 * log(max(self.pitch - 30, 1))
+            + 7 * log(max(self.moving, 1e-6))
+            + 7 * sqrt(self.steps)
+            + 5.5 * sqrt(self.rhythm)
+            - 5.5 * sqrt(self.chordal)
+            + 2.5 * self.late
+            + 1.5 * self.named
+        )
+
+    def __str__(self) -> str:
+        return (
+            f"around {pitch_name(round(self.pitch))}, moving {self.moving:.0%} of the time, "
+            f"{self.steps:.0%} steps, {self.chordal:.0%} chord notes"
+            + (", named like a tune" if self.named > 0 else "")
+        )
