@@ -21,7 +21,6 @@ KINDS = (
     ((2, 3), 6, 0),
     ((3, 3), 9, 6),
     ((3, 2, 2), 3, 6),
-    ((2, 3, 2), 6, 2),
 )
 CYCLE = 72
 """A number of pulses that is a whole number of bars of every kind."""

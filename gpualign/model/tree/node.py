@@ -63,7 +63,9 @@ def nodes_of(melody: Melody, tree: Labelled, labels: Labels, polyphonic: bool) -
     pitches = [(pitch,) for pitch in melody.pitches.tolist()]
     for note, pitch in melody.chords.tolist() if polyphonic else ():
         pitches[note] += (pitch,)
-    bars = melody.bars_at(np.maximum(forest.onsets, 0).astype(np.int64))
+    tops = np.flatnonzero(forest.levels <= 1)
+    bars = melody.bars_at(np.maximum(forest.onsets[tops], 0).astype(np.int64))
+    bars = bars.repeat(np.diff(tops, prepend=-1))
     steps = (symbols & STEP_MASK) - UNISON
     columns = (forest.notes, forest.spans, steps, forest.onsets, forest.lengths, bars)
 
