@@ -10,6 +10,7 @@ from gpualign.melody import Melody
 from gpualign.notation import REST, TICKS, Meter
 
 RESOLUTION = 480
+VELOCITY = 80
 SHORTEST_SECONDS = 0.012
 
 
@@ -27,14 +28,17 @@ class Take(NamedTuple):
 
 def perform(melody: Melody, rng: np.random.Generator, **manner: Any) -> bytes:
     """One take as a MIDI file. The keywords, such as `free_time=True`, are those of `play`."""
-    take = play(melody, rng, **manner)
+    return midi_of(play(melody, rng, **manner))
+
+
+def midi_of(take: Take) -> bytes:
     onsets, ends = np.rint(np.array([take.onsets, take.ends]) * RESOLUTION).astype(np.int32)
     track = symusic.Track("take")
     track.notes = symusic.Note.from_numpy(
         onsets,
         np.maximum(ends - onsets, 1),
         take.pitches.astype(np.int8),
-        rng.integers(60, 100, len(onsets), np.int8),
+        np.full(len(onsets), VELOCITY, np.int8),
     )
     score = symusic.Score(RESOLUTION)
     score.tracks.append(track)
@@ -70,7 +74,9 @@ def play(
     | `drift`        | in free time, standard deviation of the log of tempo | 0.02 to 0.1         |
     """
 
-    def drawn(given: float | None, low: float, high: float, chance: float = 1, off: float = 0):
+    def drawn(
+        given: float | None, low: float, high: float, chance: float = 1, off: float = 0
+    ) -> float:
         value = rng.uniform(low, high) if rng.random() < chance else off
         return value if given is None else given
 

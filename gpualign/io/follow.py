@@ -188,4 +188,4 @@ def _observe(
     path[PERIOD] += error * covar / variance
     path[TIME_VAR] = time_var * (1 - time_var / variance)
     path[COVAR] = covar * (1 - time_var / variance)
-    path[PERIOD_VAR] += drift * span - covar * covar / variance
+    path[PERIOD_VAR] = max(path[PERIOD_VAR] + drift * span - covar * covar / variance, 0.0)

@@ -14,6 +14,8 @@ TOLERANCE = 0.21
 """Ticks by which a file's own resolution may move an onset."""
 EXACT_SHARE = 0.8
 FEWEST_TO_RESCALE = 8
+DOTTED_WORTH, TRIPLET_WORTH = 0.6, 0.55
+"""What such intervals count beside plain ones, in choosing how to write a scaled line."""
 
 
 class Grid(NamedTuple):
@@ -34,15 +36,18 @@ def rounded(onsets: Floats) -> Grid:
 def exact_grid(onsets: Floats, ends: Floats) -> Grid | None:
     """The grid on which the notes lie, or None if they were played."""
     ticks = np.empty(len(onsets), np.int64)
-    fits, lag, step = _fit(onsets, ends, ticks)
-    if fits and (len(ticks) < FEWEST_TO_RESCALE or _is_note_value(step)):
+    fits, lag, values = _fit(onsets, ends, ticks)
+    # A scale such as 5/4 leaves every onset on some tick, but no interval a note value.
+    if fits and (len(ticks) < FEWEST_TO_RESCALE or values > len(ticks) / 32):
         return Grid(ticks, lag)
     return _rescaled(onsets, ends) or (Grid(ticks, lag) if fits else None)
 
 
-def _is_note_value(ticks: int) -> bool:
-    """Whether these ticks are a plain value, a triplet, or a compound beat."""
-    return ticks // (ticks & -ticks) <= 3 or ticks % (6 * SIXTEENTH) == 0
+def held_ticks(grid: Grid, onsets: Floats, ends: Floats) -> Floats:
+    """How long each note sounds after its tick."""
+    held = np.empty(len(onsets))
+    _hold(onsets, ends, grid.ticks, grid.lag, grid.stretch, held)
+    return held
 
 
 def _rescaled(onsets: Floats, ends: Floats) -> Grid | None:
@@ -54,7 +59,7 @@ def _rescaled(onsets: Floats, ends: Floats) -> Grid | None:
     alike = intervals[np.abs(intervals - median) < 3 * TOLERANCE]
     if len(alike) < len(intervals) / 12:
         return None
-    best, most = None, 0
+    best, most = None, len(onsets) / 4
     for value in (TICKS, TICKS * 3 / 2, TICKS * 2 / 3):
         stretch = float(alike.mean() / value)
         stretch /= 2 ** round(math.log2(stretch))
@@ -64,10 +69,11 @@ def _rescaled(onsets: Floats, ends: Floats) -> Grid | None:
             stretch = float(intervals[sure].sum() / max(written[sure].sum(), 1))
             written = np.rint(intervals / stretch)
         ticks = np.empty(len(onsets), np.int64)
-        fits, lag, _ = _fit((onsets - onsets[0]) / stretch, (ends - onsets[0]) / stretch, ticks)
-        plain = np.count_nonzero(np.frexp(written / TICKS)[0] == 0.5)
-        if fits and plain > most:
-            best, most = Grid(ticks, onsets[0] * TICKS + lag * stretch, stretch), plain
+        fits, lag, values = _fit(
+            (onsets - onsets[0]) / stretch, (ends - onsets[0]) / stretch, ticks
+        )
+        if fits and values > most:
+            best, most = Grid(ticks, float(onsets[0]) * TICKS + lag * stretch, stretch), values
     return best
 
 
@@ -90,8 +96,8 @@ def _is_stray(onsets: Floats, i: int, lag: float) -> bool:
 
 
 @jit
-def _fit(onsets: Floats, ends: Floats, ticks: Ints) -> tuple[bool, float, int]:
-    """Fill `ticks`. Returns whether they are exact, the lag, and the intervals' common divisor."""
+def _fit(onsets: Floats, ends: Floats, ticks: Ints) -> tuple[bool, float, float]:
+    """Fill `ticks`. Returns whether they are exact, the lag, and how many are note values."""
     count = len(onsets)
     on_sixteenths = joined = 0
     whole = True
@@ -115,14 +121,34 @@ def _fit(onsets: Floats, ends: Floats, ticks: Ints) -> tuple[bool, float, int]:
             graced = i > 0 and (onsets[i] - onsets[i - 1]) * TICKS < SIXTEENTH / 2
             grace = i + 1 < count and (onsets[i + 1] - onsets[i]) * TICKS < SIXTEENTH / 2
             misses += not (graced or grace)
-    fits = verbatim or (hits >= EXACT_SHARE * (hits + misses) and 3 * hits >= count)
+    fits = verbatim or (hits >= EXACT_SHARE * (hits + misses) and 5 * hits >= count)
 
     _round(onsets, lag, not verbatim, ticks)
-    step = 0
+    values = 0.0
     for i in range(1, count):
-        if step == 0 or (ticks[i] - ticks[i - 1]) % step:
-            step = math.gcd(step, int(ticks[i] - ticks[i - 1]))
-    return fits, lag, step
+        interval = int(ticks[i] - ticks[i - 1])
+        power = interval & -interval
+        if interval == 3 * power:
+            values += 1
+        elif interval == 9 * power:
+            values += DOTTED_WORTH
+        elif interval == power:
+            values += TRIPLET_WORTH
+    return fits, lag, values
+
+
+@jit
+def _hold(
+    onsets: Floats, ends: Floats, ticks: Ints, lag: float, stretch: float, held: Floats
+) -> None:
+    for i in range(len(ticks)):
+        held[i] = (ends[i] * TICKS - lag) / stretch - ticks[i]
+        if i + 1 < len(ticks):
+            gap = (onsets[i + 1] - ends[i]) * TICKS / stretch
+            if (
+                abs(gap) < 0.5
+            ):  # Notes that touch still touch, wherever the next one was rounded to.
+                held[i] = ticks[i + 1] - ticks[i] - gap
 
 
 @jit

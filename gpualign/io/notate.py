@@ -4,7 +4,7 @@ import numpy as np
 
 from gpualign.arrays import Floats, Ints
 from gpualign.errors import GpualignError
-from gpualign.io.grid import SIXTEENTH, Grid, exact_grid, rounded
+from gpualign.io.grid import SIXTEENTH, Grid, exact_grid, held_ticks, rounded
 from gpualign.io.marks import meters_of, seconds_at, tempos_of
 from gpualign.io.piece import Line, Piece
 from gpualign.io.quantise import quantise
@@ -12,8 +12,9 @@ from gpualign.io.rests import ENGRAVED, ON_GRID, PLAYED, with_rests
 from gpualign.melody import MAX_NOTES, MAX_TICKS, Melody
 from gpualign.notation import TICKS, Tempo
 
-MAX_QUARTERS = MAX_TICKS // TICKS // 8
-"""Leaves room for a take whose own beat is quicker than the file's."""
+MAX_QUARTERS = MAX_TICKS // TICKS // 4
+"""Leaves room for a last note that is written longer than it was held."""
+TOO_LONG = f"the melody is over the limit of {MAX_QUARTERS:,} quarter notes"
 
 
 def notate(line: Line, piece: Piece) -> Melody:
@@ -24,7 +25,7 @@ def notate(line: Line, piece: Piece) -> Melody:
     times = None
     if grid:
         ticks, source = grid.ticks, ENGRAVED if piece.engraved else ON_GRID
-        held = (ends * TICKS - grid.lag) / grid.stretch - ticks
+        held = held_ticks(grid, onsets, ends)
         meters = meters_of(piece.meters, ticks) if _keeps_bars(grid, piece) else ()
         tempos = tempos_of(piece.tempos, grid)
     else:
@@ -37,8 +38,8 @@ def notate(line: Line, piece: Piece) -> Melody:
         meters = () if free else meters_of(piece.meters, ticks)
         tempos = _mean_tempo(times[0], ticks) if free else tempos_of(piece.tempos, Grid(ticks))
 
-    if ticks[-1] - ticks[0] + 2 * held[-1] > MAX_TICKS:
-        raise GpualignError(f"the melody is over the limit of {MAX_QUARTERS:,} quarter notes")
+    if ticks[-1] - ticks[0] + held[-1] > MAX_QUARTERS * TICKS:
+        raise GpualignError(TOO_LONG)
     pitches, lengths, places = with_rests(ticks, held, line.pitches.astype(np.int8), source)
     chords = line.chords
     if len(chords) and len(pitches) > len(places):
@@ -63,7 +64,7 @@ def _check(onsets: Floats, ends: Floats) -> None:
     if len(onsets) > MAX_NOTES:
         raise GpualignError(f"{len(onsets):,} notes is over the limit of {MAX_NOTES:,}")
     if not (-MAX_QUARTERS < onsets[0] <= onsets[-1] < MAX_QUARTERS and ends.max() < MAX_QUARTERS):
-        raise GpualignError(f"the melody is over the limit of {MAX_QUARTERS:,} quarter notes")
+        raise GpualignError(TOO_LONG)
 
 
 def _held(onsets: Floats, ends: Floats, ticks: Ints) -> Floats:
@@ -71,7 +72,7 @@ def _held(onsets: Floats, ends: Floats, ticks: Ints) -> Floats:
     paces = np.diff(ticks) / np.diff(onsets)
     near = max(len(ticks) - 5, 0)
     closing = (ticks[-1] - ticks[near]) / (onsets[-1] - onsets[near])
-    return (ends - onsets) * np.append(paces, closing)
+    return np.minimum((ends - onsets) * np.append(paces, closing), MAX_TICKS)
 
 
 def _played(times: Floats, places: Ints, size: int) -> Floats:

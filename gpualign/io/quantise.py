@@ -12,11 +12,15 @@ from gpualign.notation import TICKS
 
 LAG_SECONDS = 0.035
 """The standard deviation of a player's constant distance from the click."""
-QUARTER_SECONDS = np.geomspace(0.27, 1.0, 9).tolist()
+QUARTER_SECONDS = np.geomspace(0.27, 1.3, 10).tolist()
 """Opening tempos to try. They span two octaves, so any other is a double or half of one."""
-STEADY, RUBATO = (0.015, 0.012), (0.05, 0.035)
-"""A guess's `slip` and `drift`."""
+UNKNOWN_PLAYER = 0.04, 0.025
+PLAYERS = (0.012, 0.01), (0.03, 0.04), (0.07, 0.015)
+"""A guess's `slip` and `drift`, for a steady player, one with rubato and an uneven one."""
 FREE_COST = 5.0
+"""The negative log chance of any one guess at a free beat."""
+CONVINCING = 0.1
+"""A cost per note, with time counted in intervals, that the wrong beat does not reach."""
 OPENING_NOTES = 32
 FINALISTS = 4
 GRACE_TICKS = TICKS // 16
@@ -34,21 +38,22 @@ def quantise(onsets: Floats, qpm: float, downbeat: float) -> Quantised:
     times = (onsets - downbeat) * quarter
     bounds = np.full(len(times), np.inf)
     clicked = _best(times, _click_guesses(times[0], quarter), bounds)
-    free = _best(times, _promising(times[:OPENING_NOTES], bounds), bounds)
-    if free.cost < clicked.cost:
-        slip, drift = RUBATO
-        rubato = follow(times, free.guess._replace(slip=slip, drift=drift), bounds)
-        ticks = _ticks(times, _reheard(times, rubato if rubato.cost < free.cost else free))
-        # A player who wanders about the click still plays in the file's bars.
-        offsets = (onsets - downbeat) * TICKS - ticks
-        shift = round(float(np.median(offsets)) / TICKS * 2) * TICKS // 2
-        if np.abs(offsets - shift).mean() > TICKS / 10 or len(times) < OPENING_NOTES:
-            return Quantised(ticks, free=True)
-        return Quantised(ticks + shift, free=False)
+    if clicked.cost / len(times) - np.log(np.diff(times)).mean() > CONVINCING:
+        free = _free_beat(times, bounds)
+        if free.cost < clicked.cost:
+            return _placed(_ticks(times, _reheard(times, free)), times / quarter * TICKS)
     guess = clicked.guess
     scale = guess.period / quarter * TICKS / guess.feel.beat
     ticks = _ticks(times, _reheard(times, clicked), scale)
     return Quantised(ticks + round(guess.start / quarter * TICKS), free=False)
+
+
+def _placed(ticks: Ints, played: Floats) -> Quantised:
+    """A player who only wanders about the click is still in the file's bars."""
+    shift = round(float(np.median(played - ticks)) / TICKS) * TICKS
+    if len(ticks) >= OPENING_NOTES and np.abs(played - ticks - shift).mean() < TICKS / 8:
+        return Quantised(ticks + shift, free=False)
+    return Quantised(ticks, free=True)
 
 
 def _click_guesses(first: float, quarter: float) -> list[Guess]:
@@ -64,17 +69,26 @@ def _click_guesses(first: float, quarter: float) -> list[Guess]:
     return guesses
 
 
-def _promising(times: Floats, bounds: Floats) -> list[Guess]:
-    """The guesses at a free beat that explain these opening notes best."""
-    guesses = []
+def _free_beat(times: Floats, bounds: Floats) -> Hearing:
+    """Try every tempo and feel on the opening notes, and the best few on the whole line."""
+    openings = []
     for quarter in sorted(QUARTER_SECONDS, key=_oddness):
-        for name, feel in feels().items():
-            if name != "lilting" or True:
-                period = quarter * feel.beat / TICKS
-                start, cost = times[0] - 1.25 * period, FREE_COST + _oddness(quarter)
-                guesses.append(Guess(feel, period, start, period, 0.07, *STEADY, cost))
-    hearings = sorted((follow(times, guess, bounds) for guess in guesses), key=_cost)
-    return [hearing.guess for hearing in hearings[:FINALISTS]]
+        for feel in feels().values():
+            period = quarter * feel.beat / TICKS
+            start, cost = times[0] - 1.25 * period, FREE_COST + _oddness(quarter)
+            guess = Guess(feel, period, start, period, 0.07, *UNKNOWN_PLAYER, cost)
+            openings.append(follow(times[:OPENING_NOTES], guess, bounds))
+    openings.sort(key=_cost)
+    # Neighbouring tempos often settle on the same beats.
+    distinct: dict[tuple[int, int], Guess] = {}
+    for cost, guess, _, beats in openings:
+        if cost < math.inf:
+            distinct.setdefault((id(guess.feel), beats[-1]), guess)
+    if not distinct:
+        return openings[0]
+    finalists = list(distinct.values())[:FINALISTS]
+    guesses = [g._replace(slip=slip, drift=drift) for slip, drift in PLAYERS for g in finalists]
+    return _best(times, guesses, bounds)
 
 
 def _oddness(quarter: float) -> float:
@@ -91,6 +105,7 @@ def _best(times: Floats, guesses: list[Guess], bounds: Floats) -> Hearing:
 
 
 def _reheard(times: Floats, hearing: Hearing) -> Hearing:
+    """Follow again, now expecting the rhythms that were heard."""
     on_grid = hearing.places != ORNAMENT
     feel = hearing.guess.feel.adapted(hearing.places[on_grid], hearing.beats[on_grid])
     return follow(times, hearing.guess._replace(feel=feel), np.full(len(times), np.inf))

@@ -9,17 +9,17 @@ import math
 import numpy as np
 
 from gpualign.arrays import Floats, Ints
+from gpualign.io.grid import TOLERANCE
 from gpualign.jit import jit
 from gpualign.notation import REST, TICKS
 
 PLAYED, ON_GRID, ENGRAVED = range(3)
 """How literally note ends may be taken: never, if they look written, and always."""
 
-LONGEST_HOLD = 150
+LONGEST_HOLD = 125
 """In percent. Longer overlaps all count as this."""
 LONGEST_INTERVAL = 8 * TICKS
-TOUCHING = 0.3
-"""Ticks of gap that a file's resolution accounts for."""
+NOT_WRITTEN = -1.0
 
 
 def with_rests(ticks: Ints, held: Floats, pitches: Ints, source: int) -> tuple[Ints, Ints, Ints]:
@@ -30,8 +30,11 @@ def with_rests(ticks: Ints, held: Floats, pitches: Ints, source: int) -> tuple[I
     count = len(ticks)
     written, lengths = np.empty(2 * count, np.int8), np.empty(2 * count, np.int32)
     places = np.empty(count, np.int32)
-    tallies = np.zeros((2, LONGEST_INTERVAL + 1), np.int64)
-    size = _write(ticks, held, pitches, source, tallies[0], tallies[1], written, lengths, places)
+    unit, usual, spread, short = _touch(ticks, held, np.zeros(LONGEST_INTERVAL + 1, np.int32))
+    trim = _trim(ticks, held, unit) if source == ON_GRID else NOT_WRITTEN
+    size = _write(
+        ticks, held, pitches, source, unit, usual, spread, short, trim, written, lengths, places
+    )
     return written[:size], lengths[:size], places
 
 
@@ -46,18 +49,59 @@ def _quantile(tally: Ints, rank: float) -> int:
 
 
 @jit
-def _note_value(estimate: float, unit: int, previous: int, tolerance: float) -> int:
-    """The simplest length near the estimate: whole units, the previous length, or a finer one."""
-    step = unit
-    while True:
-        value = step * max(math.floor(estimate / step + 0.5), 1)
-        if abs(value - estimate) <= tolerance * estimate:
+def _note_value(estimate: float, previous: int, tolerance: float) -> int:
+    """The length near the estimate that takes the fewest halvings, or else the previous length."""
+    step = 3
+    while 2 * step < 1.4 * estimate:
+        step *= 2
+    while step >= 3:
+        value = step * math.floor(estimate / step + 0.5)
+        if value and abs(value - estimate) <= tolerance * estimate:
             return value
         if abs(previous - estimate) <= tolerance * estimate / 2:
             return previous
-        if step % 2 and step % 3:
-            return max(math.floor(estimate + 0.5), 1)
-        step //= 3 if step % 2 or step % 9 == 0 else 2
+        step //= 2
+    return max(math.floor(estimate + 0.5), 1)
+
+
+@jit
+def _touch(ticks: Ints, held: Floats, tally: Ints) -> tuple[int, float, float, float]:
+    """A short common interval, the usual hold, how far holds vary, and a short common hold."""
+    last = len(ticks) - 1
+    if not last:
+        return TICKS // 2, 1.0, 0.0, 1.0
+    for i in range(last):
+        tally[min(ticks[i + 1] - ticks[i], LONGEST_INTERVAL)] += 1
+    unit = _quantile(tally, last / 4)
+    for value in range(len(tally)):
+        tally[value] = 0
+    for i in range(last):
+        percent = 100 * max(held[i], 0.0) / (ticks[i + 1] - ticks[i])
+        tally[min(math.floor(percent + 0.5), LONGEST_HOLD)] += 1
+    usual = max(_quantile(tally, last / 2), 1) / 100
+    spread = max(_quantile(tally, last * 0.85) / 100 - usual, 0.0)
+    return unit, usual, spread, _quantile(tally, last / 4) / 100
+
+
+@jit
+def _trim(ticks: Ints, held: Floats, unit: int) -> float:
+    """The sliver that a score editor cut from every note, or `NOT_WRITTEN` for played ends."""
+    last = len(ticks) - 1
+    sliver = max(TOLERANCE, unit / 32)
+    joined, total = 0, 0.0
+    for i in range(last):
+        gap = ticks[i + 1] - ticks[i] - held[i]
+        if gap < sliver:
+            joined, total = joined + 1, total + max(gap, 0.0)
+    trim = total / max(joined, 1)
+
+    unwritten = 0
+    for i in range(last):
+        interval = ticks[i + 1] - ticks[i]
+        gap = abs(interval - held[i] - trim)
+        breath = gap < min(unit / 2, 0.24 * interval)
+        unwritten += gap >= sliver and (breath or abs(gap - math.floor(gap + 0.5)) > TOLERANCE)
+    return trim if (5 * joined >= last or last < 4) and 20 * unwritten <= last else NOT_WRITTEN
 
 
 @jit
@@ -66,54 +110,44 @@ def _write(
     held: Floats,
     pitches: Ints,
     source: int,
-    intervals: Ints,
-    holds: Ints,
+    unit: int,
+    usual: float,
+    spread: float,
+    short: float,
+    trim: float,
     written: Ints,
     lengths: Ints,
     places: Ints,
 ) -> int:
     last = len(ticks) - 1
+    long_notes = clipped = 0
     for i in range(last):
-        interval = int(ticks[i + 1] - ticks[i])
-        intervals[min(interval, LONGEST_INTERVAL)] += 1
-        holds[min(math.floor(100 * held[i] / interval + 0.5), LONGEST_HOLD)] += 1
-    unit = _quantile(intervals, last / 4) if last else TICKS // 2
-    usual = max(_quantile(holds, last / 2), 1) / 100 if last else 1.0
-    spread = max(_quantile(holds, last * 0.85) / 100 - usual, 0.0)
-    short = min(0.8 * usual, 0.85 * _quantile(holds, last / 4) / 100)
+        if ticks[i + 1] - ticks[i] >= 2 * unit:
+            long_notes, clipped = long_notes + 1, clipped + (held[i] < 1.4 * usual * unit)
+    least_rest = unit if spread > 0.05 else max(unit // 2, 1)
+    if usual < 0.8 and long_notes >= 4 and clipped > 0.7 * long_notes:
+        least_rest = 6 * unit  # This player lets go of every note at once, however long it is.
+    full = min(usual, 1.0)
 
-    joined = breaths = ragged = long_notes = clipped = 0
-    for i in range(last):
-        interval = int(ticks[i + 1] - ticks[i])
-        gap = interval - held[i]
-        joined += gap < TOUCHING
-        breaths += TOUCHING <= gap < min(unit / 2, 0.24 * interval)
-        ragged += gap >= TOUCHING and abs(held[i] - math.floor(held[i] + 0.5)) > TOUCHING / 2
-        long_notes += interval >= 2 * unit
-        clipped += interval >= 2 * unit and held[i] < 1.4 * usual * unit
-    literal = source == ON_GRID and (5 * joined >= last or last < 4)
-    literal = literal and 20 * (breaths + ragged) <= last
-    # Some players let go of every note at once, however long it is.
-    tapped = usual < 0.8 and long_notes >= 4 and clipped > 0.7 * long_notes
-
-    size = previous = 0
+    size, previous = 0, unit
     for i in range(last + 1):
-        length = max(math.floor(held[i] + 0.5), 1)
+        sounding = max(held[i], 0.0) + max(trim, 0.0)
+        length = max(math.floor(sounding + 0.5), 1)
         interval = int(ticks[i + 1] - ticks[i]) if i < last else 0
         if source == ENGRAVED:
             rests = length < interval
-        elif literal and abs(held[i] - length) <= TOUCHING:
+        elif trim != NOT_WRITTEN and abs(sounding - length) <= TOLERANCE / 2:
             rests = interval - length >= min(unit / 4, length)
         else:
             # Loose timing blurs the holds of long notes less.
             doubt = 3 * spread * max(math.sqrt(unit / max(interval, unit)), 0.5)
-            rests = held[i] < interval * max(min(short, usual - doubt), 0.4 * usual)
+            least_hold = max(min(0.8 * full, 0.85 * short, usual - doubt), 0.4 * full)
+            rests = sounding < interval * least_hold
             if rests or i == last:
-                length = _note_value(held[i] / usual, unit, previous, min(0.12 + spread, 0.34))
-                least = 6 * unit if tapped else unit if spread > 0.05 else unit // 2
-                rests = interval - length >= max(least, 1)
-        places[i] = size
-        written[size] = pitches[i]
+                meant = min(sounding / usual, 3 * sounding + unit)
+                length = _note_value(meant, previous, min(0.12 + spread, 0.22))
+                rests = interval - length >= least_rest
+        places[i], written[size] = size, pitches[i]
         previous = lengths[size] = length if rests or i == last else interval
         size += 1
         if rests:

@@ -31,6 +31,8 @@ COMPOUND: Figures = {
 }
 # fmt: on
 DOTTED: Figures = SIMPLE | {(0, 36): 36, (36,): 3, (0, 24): 3, (24,): 1, (0, 16, 32): 5}
+SKIPPING: Figures = COMPOUND | {(): 14, (0,): 28, (0, 48): 34, (0, 24, 48): 16}
+"""Compound time that only its groups of three tell from swing."""
 
 SPANS = 4
 """Moves of this many beats less one, and all longer ones, share a cost."""
@@ -66,6 +68,7 @@ def feels() -> dict[str, Feel]:
     return {
         "straight": _feel(SIMPLE, TICKS),
         "compound": _feel(COMPOUND, TICKS * 3 // 2),
+        "skipping": _feel(SKIPPING, TICKS * 3 // 2),
         "dotted": _feel(DOTTED, TICKS),
         "lilting": _feel(SIMPLE, TICKS, swing=0.585),
         "swung": _feel(SIMPLE, TICKS, swing=0.66),
@@ -98,5 +101,5 @@ def _ways_to_play(
     if swing == 0.5 or any(tick % (beat // 4) for tick in figure):
         return [(even, weight)]
     bent = [(tick, float(np.interp(at, [0, 0.5, 1], [0, swing, 1]))) for tick, at in even]
-    bends = 0.5 if any(tick % (beat // 2) for tick in figure) else 0.95
+    bends = 0.25 if any(tick % (beat // 2) for tick in figure) else 0.95
     return [(bent, weight * bends), (even, weight * (1 - bends))]
