@@ -82,11 +82,11 @@ class FakeCupy:
 
     @contextmanager
     def _use_device(self, number):
-        self.current.device = number
+        before, self.current.device = getattr(self.current, "device", None), number
         try:
             yield
         finally:
-            del self.current.device
+            self.current.device = before
 
     def _account(self, device, size):
         self.used[device] += size

@@ -1,0 +1,94 @@
+"""Mongeau–Sankoff scores on a GPU.
+
+Every pair first tries the kernel that works in shared memory. The few that it turns down, for a
+long group or a long query, run again with as much device memory as they need.
+"""
+
+from collections.abc import Iterator
+from typing import get_args
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gpualign.arrays import Ints
+from gpualign.backends.cuda import plan
+from gpualign.backends.cuda.device import Device, borrow
+from gpualign.backends.problems import LinkCosts, Mode, Pairs, Sequences
+
+SOURCE = "sequence.cu"
+TOO_DEEP = -1
+NO_LIMIT = 2**31 - 1
+BYTES_PER_PAIR = 32  # its target, shift and score and, at worst, a run of its own
+WARPS_PER_PROCESSOR = 8  # as in the kernel's launch bounds
+
+
+def kernel_name(rows: int, mode: Mode, *, shared: bool) -> str:
+    return f"align<{rows}, {get_args(Mode).index(mode)}, {str(shared).lower()}>"
+
+
+def scores(
+    queries: Sequences, targets: Sequences, pairs: Pairs, shifts: Ints, costs: LinkCosts
+) -> Ints:
+    result = np.empty(len(shifts), np.int32)
+    with borrow() as gpu:
+        aligner = _Aligner(gpu, queries, targets, costs)
+        size = max(1, gpu.free_memory() // BYTES_PER_PAIR)
+        for start in range(0, len(result), size):
+            tile = slice(start, start + size)
+            result[tile] = aligner.scores(_take(pairs, tile), shifts[tile])
+    return result
+
+
+def _take(pairs: Pairs, chosen: Ints | slice) -> Pairs:
+    return Pairs(pairs.queries[chosen], pairs.targets[chosen])
+
+
+def _as(dtype: DTypeLike, array: Ints) -> Ints:
+    """A kernel would misread any other type without a word."""
+    return np.asarray(array, dtype)
+
+
+def _arrays_of(batch: Sequences) -> Iterator[Ints]:
+    types = np.int64, np.int16, np.int32, np.int64
+    return map(_as, types, (batch.starts, batch.codes, batch.lengths, batch.totals))
+
+
+class _Aligner:
+    """Two batches and their costs, resident on one GPU."""
+
+    def __init__(self, gpu: Device, queries: Sequences, targets: Sequences, costs: LinkCosts):
+        self.gpu, self.queries, self.targets, self.mode = gpu, queries, targets, costs.mode
+        self.max_group = min(costs.max_group or NO_LIMIT, NO_LIMIT)
+        slope = costs.k1 - costs.k2 * (costs.mode == "local")
+        self.problem = (
+            *gpu.resident(queries, *_arrays_of(queries)),
+            *gpu.resident(targets, *_arrays_of(targets)),
+            *gpu.resident(costs, _as(np.int32, costs.weights), _as(np.int16, costs.shifted)),
+            *map(np.int32, (len(costs.weights), 2 * costs.k1, slope, self.max_group)),
+        )
+
+    def scores(self, pairs: Pairs, shifts: Ints) -> Ints:
+        result = self._run(pairs, shifts, None)
+        left = np.flatnonzero(result == TOO_DEEP)
+        if len(left):
+            buckets = plan.by_rings(self.queries, self.targets, _take(pairs, left), self.max_group)
+            for bucket, rings in buckets:
+                chosen = left[bucket]
+                result[chosen] = self._run(_take(pairs, chosen), shifts[chosen], rings)
+        return result
+
+    def _run(self, pairs: Pairs, shifts: Ints, rings: plan.Rings | None) -> Ints:
+        """With no `rings`, shared memory holds them."""
+        gpu, shared = self.gpu, rings is None
+        result = gpu.allocate(len(shifts), np.int32)
+        tile = gpu.upload(_as(np.int32, pairs.targets)), gpu.upload(_as(np.uint8, shifts)), result
+        for launch in plan.launches(self.queries, self.targets, pairs, shared=shared):
+            warps, scratch = launch.tasks, (result, np.int32(0), np.int32(0))  # never read
+            if rings:
+                room = max(1, gpu.free_memory() // (4 * rings.ints))
+                warps = min(warps, room, WARPS_PER_PROCESSOR * gpu.processors)
+                scratch = gpu.allocate(warps * rings.ints, np.int32), *map(np.int32, rings)
+            work = gpu.upload(launch.runs), np.int32(len(launch.runs)), np.int32(launch.tasks)
+            kernel = kernel_name(launch.rows, self.mode, shared=shared)
+            gpu.launch(SOURCE, kernel, warps, plan.WARP, *self.problem, *tile, *work, *scratch)
+        return gpu.download(result)

@@ -1,0 +1,112 @@
+"""Finding GPUs, sharing work among them, and living within their memory."""
+
+import gc
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from gpualign.backends import Backend, cuda
+from gpualign.backends.cuda import device
+from gpualign.errors import GpualignError
+from tests.backends.test_sequence import (
+    assert_equals_reference,
+    batch,
+    problem,
+    random_batch,
+    random_costs,
+)
+from tests.emulator import emulated_device
+
+CUDA = Backend("cuda")
+
+
+def small_problem(seed, count=6):
+    rng = np.random.default_rng(seed)
+    both = random_batch(rng, rng.integers(1, 30, count))
+    return problem(rng, both, both, random_costs(rng, "global"))
+
+
+@pytest.fixture
+def status_with(monkeypatch):
+    def status(cupy):
+        monkeypatch.setitem(sys.modules, "cupy", cupy)
+        monkeypatch.setattr(device, "machine", device.machine.__wrapped__)
+        return cuda.status()
+
+    return status
+
+
+def test_status_says_how_to_get_cupy(status_with):
+    works, detail = status_with(None)
+    assert not works
+    assert 'pip install ".[cuda12]"' in detail
+
+
+def test_status_names_a_missing_driver_in_one_line(status_with):
+    def fail():
+        raise RuntimeError("\n=====\ncudaErrorInsufficientDriver\nmore")
+
+    runtime = SimpleNamespace(getDeviceCount=fail)
+    works, detail = status_with(SimpleNamespace(cuda=SimpleNamespace(runtime=runtime)))
+    assert not works
+    assert detail.endswith("(cudaErrorInsufficientDriver)")
+
+
+def test_kernel_sources_are_ascii():
+    """CuPy writes them to a file in the locale's encoding."""
+    assert {path.read_bytes().isascii() for path in device.KERNELS.glob("*.cu")} == {True}
+
+
+@pytest.mark.emulated
+def test_threads_share_all_devices():
+    problems = [small_problem(seed) for seed in range(3)] * 4
+    with emulated_device(devices=2) as cupy, ThreadPoolExecutor(6) as pool:
+        assert cuda.device_count() == 2
+        assert cuda.status().detail.startswith("2 × warp emulator")
+        list(pool.map(lambda each: assert_equals_reference(CUDA, *each), problems))
+    assert {number for number, _ in cupy.launches} == {0, 1}
+
+
+@pytest.mark.emulated
+def test_every_device_is_lent_before_any_is_lent_twice():
+    with emulated_device(devices=2) as cupy, ExitStack() as stack:
+        assert [stack.enter_context(device.borrow()).number for _ in range(4)] == [0, 1, 0, 1]
+        assert cupy.current.device == 1
+
+
+@pytest.mark.emulated
+def test_a_corpus_stays_on_the_device_for_as_long_as_it_lives():
+    rng = np.random.default_rng(1)
+    corpus, costs = random_batch(rng, [37] * 3), random_costs(rng, "global")
+    with emulated_device() as cupy:
+        for _ in range(3):
+            assert_equals_reference(CUDA, *problem(rng, random_batch(rng, [9]), corpus, costs))
+        assert cupy.uploads.count(37 * 3) == 2  # codes and lengths
+        del corpus, costs
+        gc.collect()
+        assert cupy.used == [0]
+
+
+@pytest.mark.emulated
+def test_pairs_go_in_tiles_when_memory_is_short():
+    rng = np.random.default_rng(2)
+    both = random_batch(rng, rng.integers(1, 4, 70), [1, 2])
+    with emulated_device(memory=30_000):  # less than the pairs themselves take
+        assert_equals_reference(CUDA, *problem(rng, both, both, random_costs(rng, "local")))
+
+
+@pytest.mark.emulated
+def test_rings_shrink_to_one_warp_and_then_give_a_clear_error():
+    rng = np.random.default_rng(3)
+    held, runs = batch(rng, [[100]] * 5), batch(rng, [[1] * 100] * 2)
+    arguments = problem(rng, held, runs, random_costs(rng, "global"))
+    with emulated_device(memory=200_000):
+        assert_equals_reference(CUDA, *arguments)
+    with emulated_device(memory=100_000):
+        for _ in range(device.STREAMS + 1):  # a failure must give its stream back
+            with pytest.raises(GpualignError, match="out of memory"):
+                CUDA.sequence_scores(*arguments)

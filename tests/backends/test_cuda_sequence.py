@@ -1,0 +1,132 @@
+"""What the conformance suite cannot know to aim at: the sequence kernel's own edges."""
+
+from typing import get_args
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from gpualign.backends import Backend
+from gpualign.backends.cuda import plan
+from gpualign.backends.cuda.sequence import SOURCE, kernel_name
+from gpualign.backends.problems import Mode, Pairs
+from tests.backends.test_sequence import batch, problem, random_batch, random_costs
+from tests.emulator import emulated_device
+from tests.emulator.nvrtc import ARCHITECTURES, assert_compiles_cleanly
+
+MODES = get_args(Mode)
+on_cuda = pytest.mark.parametrize(
+    "backend",
+    [
+        pytest.param("emulated", marks=pytest.mark.emulated),
+        pytest.param("cuda", marks=pytest.mark.gpu),
+    ],
+    indirect=True,
+)
+
+
+def assert_equals_cpu(backend, *arguments):
+    """The cpu back end passes the same conformance suite, and is quick on large problems."""
+    expected = Backend("cpu").sequence_scores(*arguments)
+    np.testing.assert_array_equal(backend.sequence_scores(*arguments), expected)
+
+
+def gentle_costs(rng, mode, max_group=None):
+    """Intervals cost so little that the longest groups win."""
+    costs = random_costs(rng, mode, 50, max_group)
+    costs.weights[:] //= 15
+    return costs
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_every_kernel_compiles_with_no_spills(architecture):
+    shapes = [*((rows, True) for rows in plan.SHARED_ROWS), (plan.SCRATCH_ROWS, False)]
+    names = [kernel_name(rows, mode, shared=shared) for rows, shared in shapes for mode in MODES]
+    assert_compiles_cleanly(SOURCE, names, architecture)
+
+
+@on_cuda
+@pytest.mark.parametrize("rows", plan.SHARED_ROWS)
+@pytest.mark.parametrize("mode", MODES)
+def test_each_bucket_with_full_and_ragged_teams(backend, mode, rows, monkeypatch):
+    monkeypatch.setattr(plan, "SHARED_ROWS", (rows,))
+    rng = np.random.default_rng(1)
+    sizes = [rows * team + step for team in (1, 3, 11, 16, 32) for step in (-1, 0, 1)]
+    values = [3, 3, 3, 3, 6, 24]  # groups up to the window and none beyond
+    batches = random_batch(rng, sizes, values), random_batch(rng, rng.integers(1, 40, 11), values)
+    assert_equals_cpu(backend, *problem(rng, *batches, gentle_costs(rng, mode)))
+
+
+@on_cuda
+@pytest.mark.parametrize("max_group", [None, 7, 8, 9, 17])
+@pytest.mark.parametrize("mode", MODES)
+def test_groups_on_both_sides_of_the_window_and_ring_sizes(backend, mode, max_group):
+    rng = np.random.default_rng(2)
+    groups = [7, 8, 9, 10, 16, 17, 24, 25, 33]
+    both = batch(rng, [*([k, 1, k] for k in groups), *([1] * k for k in (*groups, 70))])
+    assert_equals_cpu(backend, *problem(rng, both, both, gentle_costs(rng, mode, max_group)))
+
+
+@on_cuda
+@pytest.mark.parametrize("mode", MODES)
+def test_groups_that_reach_across_strips(backend, mode):
+    rng = np.random.default_rng(3)
+    queries = batch(rng, [[1] * size for size in (385, 512, 513, 800)])
+    targets = batch(rng, [[700], [250, 12, 257], [300] * 3, [5] * 31 + [256] * 2, [9] * 64])
+    assert_equals_cpu(backend, *problem(rng, queries, targets, gentle_costs(rng, mode)))
+
+
+@on_cuda
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    seed=st.integers(0, 2**32),
+    sizes=st.lists(st.integers(1, 70) | st.integers(250, 520), min_size=1, max_size=3),
+    values=st.lists(st.integers(1, 12) | st.integers(1, 300), min_size=1, max_size=5),
+    mode=st.sampled_from(MODES),
+    max_group=st.none() | st.integers(1, 20),
+)
+def test_any_sizes_and_rhythms(backend, seed, sizes, values, mode, max_group):
+    rng = np.random.default_rng(seed)
+    both = random_batch(rng, sizes, values)
+    assert_equals_cpu(backend, *problem(rng, both, both, gentle_costs(rng, mode, max_group)))
+
+
+@on_cuda
+def test_ten_thousand_notes_against_ten_thousand(backend):
+    rng = np.random.default_rng(4)
+    queries, targets = (random_batch(rng, [10_000], [12, 12, 24]) for _ in range(2))
+    assert_equals_cpu(backend, *problem(rng, queries, targets, random_costs(rng, "global", 174)))
+
+
+@on_cuda
+def test_a_held_note_against_thousands_of_short_ones(backend):
+    rng = np.random.default_rng(5)
+    held, run = batch(rng, [[4, 9000, 4]]), batch(rng, [[3] * 3100])
+    for sides in (held, run), (run, held):
+        assert_equals_cpu(backend, *problem(rng, *sides, gentle_costs(rng, "global")))
+
+
+@pytest.mark.emulated
+def test_usual_tunes_need_only_shared_memory():
+    rng = np.random.default_rng(6)
+    both = random_batch(rng, [16, 50, 190, 384], [6, 12, 12, 24, 48])
+    with emulated_device() as cupy:
+        assert_equals_cpu(Backend("cuda"), *problem(rng, both, both, random_costs(rng, "global")))
+    assert all(kernel.endswith("true>") for _, kernel in cupy.launches)
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(1, 70)), min_size=1, max_size=8))
+def test_launches_cover_each_pair_once_with_enough_rows(runs):
+    both = random_batch(np.random.default_rng(7), [1, 18, 50, 129, 384])
+    queries = np.repeat(*np.array(runs, np.int32).T)
+    covered = np.zeros(len(queries), int)
+    for launch in plan.launches(both, both, Pairs(queries, queries[::-1]), shared=True):
+        tasks = np.diff(launch.runs[:, 0], append=launch.tasks)
+        for warps, (_, first, count, query, team_size) in zip(tasks, launch.runs, strict=True):
+            assert (queries[first : first + count] == query).all()
+            assert team_size * launch.rows >= both.sizes[query]
+            assert warps == -(-count // (plan.WARP // team_size))
+            covered[first : first + count] += 1
+    assert (covered == 1).all()
