@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from gpualign.notation import Key, Tempo
 
 ENGRAVED = "gpualign: note values as written"
 """The text event by which gpualign knows its own files, whose every gap is a rest."""
+PICKUP = "gpualign: the first bar is a pickup"
+"""Added where that bar is filled out with silence, since MIDI has no other way to shorten it."""
 
 _LONGEST_GUESS = 4.0
 """Quarter notes that a note of unknown length may last."""
@@ -35,7 +38,9 @@ def read_midi(data: bytes, options: ReadOptions) -> Iterable[Piece]:
         alone = [_parse([track]) for track in tracks]
         sequences = [score for score in alone if any(not t.is_drum for t in score.tracks)]
         scores = sequences if len(sequences) > 1 else scores
-    return [_piece(score, division, ENGRAVED.encode() in data) for score in scores]
+    engraved = ENGRAVED.encode() in data
+    pieces = [_piece(score, division, engraved) for score in scores]
+    return map(from_first_note, pieces) if engraved and PICKUP.encode() in data else pieces
 
 
 def _parse(tracks: list[bytes]) -> ScoreTick:
@@ -113,6 +118,17 @@ def quarters_at(changes: Floats, qpms: Floats) -> Callable[[ArrayLike], Any]:
         return starts[which] + (seconds - changes[which]) * rates[which]
 
     return quarters
+
+
+def from_first_note(piece: Piece) -> Piece:
+    """Count time from the first note, so that the bar it falls in is a pickup."""
+    zero = min((float(part.onsets[0]) for part in piece.parts), default=0.0)
+    return replace(
+        piece,
+        parts=[replace(p, onsets=p.onsets - zero, ends=p.ends - zero) for p in piece.parts],
+        meters=tuple(mark._replace(time=mark.time - zero) for mark in piece.meters),
+        tempos=tuple(mark._replace(time=max(mark.time - zero, 0.0)) for mark in piece.tempos),
+    )
 
 
 def is_meter(beats: int, unit: int) -> bool:

@@ -9,7 +9,14 @@ import numpy as np
 from pretty_midi import PrettyMIDI
 
 from gpualign.errors import GpualignError
-from gpualign.io.midi import ENGRAVED, is_meter, quarters_at, with_lengths_guessed
+from gpualign.io.midi import (
+    ENGRAVED,
+    PICKUP,
+    from_first_note,
+    is_meter,
+    quarters_at,
+    with_lengths_guessed,
+)
 from gpualign.io.piece import MeterMark, Part, Piece, ReadOptions, TempoMark
 from gpualign.io.read import melodies_of
 from gpualign.melody import Melody
@@ -28,6 +35,8 @@ Event = tuple[int, Any]
 
 def from_pretty_midi(midi: PrettyMIDI, *, track: int | str | None = None) -> Melody:
     """The melody of a `PrettyMIDI` object; `track` is a part's number from 1, or its name."""
+    if not isinstance(midi, PrettyMIDI):
+        raise GpualignError(f"expected a PrettyMIDI object, not {type(midi).__name__}")
     if track == "all":
         raise GpualignError("a melody comes from one part; give its number or name as `track`")
     changes, qpms = midi.get_tempo_changes()
@@ -53,13 +62,16 @@ def from_pretty_midi(midi: PrettyMIDI, *, track: int | str | None = None) -> Mel
         if is_meter(mark.numerator, mark.denominator)
     }
     keys = [mark.key_number for mark in midi.key_signature_changes]
+    texts = {event.text for event in midi.text_events}
     piece = Piece(
         parts,
         tuple(MeterMark(time, *meters[time]) for time in sorted(meters)),
         tuple(map(TempoMark, quarters(changes).tolist(), qpms.tolist())),
         Key(keys[0] % 12, keys[0] >= 12) if keys else None,
-        engraved=any(event.text == ENGRAVED for event in midi.text_events),
+        engraved=ENGRAVED in texts,
     )
+    if PICKUP in texts:
+        piece = from_first_note(piece)
     return melodies_of("", piece, ReadOptions(track=track))[0]
 
 
@@ -96,6 +108,8 @@ def _lead_in(melody: Melody) -> int:
 def _marks(melody: Melody) -> Iterable[Event]:
     lead_in = _lead_in(melody)
     yield 0, mido.MetaMessage("text", text=ENGRAVED)
+    if lead_in and melody.meters[0].bar < 1:
+        yield 0, mido.MetaMessage("text", text=PICKUP)
     if key := melody.key or melody.signature:
         names = _MINOR_KEYS if key.minor else _MAJOR_KEYS
         yield 0, mido.MetaMessage("key_signature", key=names[key.tonic])
