@@ -1,5 +1,6 @@
 """One pair of melodies: how far apart they are, and why."""
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Unpack
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from gpualign.engine.tree_alignment import TreeAlignment
 
 
+TOGETHER_SECONDS = 0.1
 FIRST_TO_SECOND = Pairs(ONLY_PAIR.queries, ONLY_PAIR.targets + 1)
 
 
@@ -74,6 +76,25 @@ def passages(
     if not isinstance(measure, SequenceMeasure) or measure.mode != "local":
         raise GpualignError("passages need the sequence method and the local mode")
     return list(islice(Tracer(measure, a, b, backend).passages(), top))
+
+
+def imitations(
+    melody: Melody, parts: Sequence[Melody], *, top: int = 10, **options: Unpack[Options]
+) -> list[Alignment]:
+    """The melody's own repeats, with the passages that other parts play earlier or later."""
+
+    def is_doubling(found: Alignment) -> bool:
+        assert found.span_a
+        assert found.span_b
+        return abs(found.span_a.seconds[0] - found.span_b.seconds[0]) < TOGETHER_SECONDS
+
+    best = passages(melody, top=top, **options)
+    for part in parts:
+        shared = passages(melody, part, top=top, **options) if len(parts) > 1 else []
+        # The part that the melody was taken from would only list its repeats again.
+        if shared and not (is_doubling(shared[0]) and shared[0].similarity > 0.5):
+            best += (found for found in shared if not is_doubling(found))
+    return sorted(best, key=lambda found: -found.quality)[:top]
 
 
 def motives(

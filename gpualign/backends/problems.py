@@ -34,7 +34,7 @@ ONLY_PAIR = Pairs(np.zeros(1, np.int32), np.zeros(1, np.int32))
 @dataclass(frozen=True, eq=False)
 class Batch:
     starts: Ints
-    """int64, from 0. Item `i` owns the elements from `starts[i]` to `starts[i + 1]`: one or more."""
+    """int64, from 0. Item `i` has the one or more elements from `starts[i]` to `starts[i + 1]`."""
 
     def __len__(self) -> int:
         return len(self.starts) - 1

@@ -6,9 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from gpualign.corpus.collection import Corpus
-from gpualign.corpus.loading import ReadKeywords, load, read_options
+from gpualign.corpus.loading import ReadKeywords, load, read_file, read_options
 from gpualign.melody import Melody
 from gpualign.report.text import counted
 
@@ -24,6 +25,13 @@ def melody_from(argument: str, read: ReadKeywords) -> Melody:
     from gpualign.io.typed import parse_notes
 
     return replace(parse_notes(argument), key=read_options(**read).key)
+
+
+def parts_from(argument: str, read: ReadKeywords) -> list[Melody]:
+    """The top line of each part of a file."""
+    if _is_typed(argument):
+        return []
+    return read_file(Path(argument), replace(read_options(**read), track="all"))[0]
 
 
 def queries_from(arguments: Sequence[str], read: ReadKeywords, threads: int | None) -> Corpus:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -34,6 +34,18 @@ def choice(flag: str, values: str, help: str) -> click.Option:
 
 def part(text: str) -> int | str:
     return int(text) if text.isdecimal() else text
+
+
+def checked(**options: Any) -> Any:
+    """Refuse a bad model or back end before a large corpus is read."""
+    from gpualign.api.options import split
+    from gpualign.backends import choose_backend
+
+    settings, execution = split(cast(Any, options))
+    settings.measure()
+    if "scheduler" not in options:
+        choose_backend(execution.backend, 0)
+    return options
 
 
 COUNT = click.IntRange(min=1)
@@ -68,7 +80,7 @@ COMPARING = (
     *EXECUTION,
 )
 
-comparing = group("options", *COMPARING)
+comparing = group("options", *COMPARING, build=checked)
 reading = group(
     "read",
     click.Option(["--track"], type=part, metavar="N|NAME|all", help="The part to read."),

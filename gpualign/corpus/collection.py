@@ -32,8 +32,8 @@ class Corpus(Sequence[Melody]):
     """Melodies, read once and packed. Keep one to search it many times.
 
     `source` is a folder (searched recursively), a zip or tar archive, an index, one file, or a list
-    of melodies and files. A file in a folder or an archive that cannot be read is logged, and listed
-    with its cause in `skipped`.
+    of melodies and files. A file in a folder or an archive that cannot be read is logged, and
+    listed with its cause in `skipped`.
 
     >>> corpus = Corpus([Melody.from_notes([(60, 1), (62, 1)], name="two notes")])
     >>> corpus.names

@@ -58,7 +58,7 @@ class Alignment:
 
     @cached_property
     def transposition(self) -> int:
-        """By how many semitones `b` lies above `a`: the difference that linked notes hold longest."""
+        """By how many semitones `b` lies above `a`: what linked notes differ by longest."""
         time: Counter[int] = Counter()
         pitches_a, pitches_b = self.a.pitches.tolist(), self.b.pitches.tolist()
         for step in self.steps:
@@ -82,7 +82,7 @@ class Alignment:
     def __repr__(self) -> str:
         return (
             f"<Alignment {self.a.name!r} to {self.b.name!r}, {self.mode}: "
-            f"distance {self.distance:g}, similarity {self.similarity:.3f}, {len(self.steps)} steps>"
+            f"distance {self.distance:g}, similarity {self.similarity:.3f}>"
         )
 
 

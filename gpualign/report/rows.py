@@ -1,11 +1,16 @@
 """Alignments as rows of text and numbers. Notes count from 1 here, and ranges include both ends."""
 
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
 from gpualign.engine.alignment import Alignment, Span
 from gpualign.melody import Melody
 from gpualign.notation import TICKS, pitch_name
 from gpualign.report.tables import Row
+
+if TYPE_CHECKING:
+    from gpualign.engine.motives import Motive
 
 _SPAN_FIELDS = ("first_note", "last_note", "first_bar", "last_bar", "start_seconds", "end_seconds")
 PLACE_COLUMNS = (
@@ -14,6 +19,19 @@ PLACE_COLUMNS = (
     "tempo_ratio",
     *(f"query_{field}" for field in _SPAN_FIELDS),
 )
+PASSAGE_COLUMNS = (
+    "rank",
+    "quality",
+    "distance",
+    *(f"{side}_{field}" for side in "ab" for field in _SPAN_FIELDS),
+    "transposition",
+    "tempo_ratio",
+    "b_name",
+)
+PASSAGE_BRIEF = ("rank", "quality", "a_bars", "b_bars", "b_name", "semitones", "values", "opening")
+MOTIVE_COLUMNS = ("motive", "melody", "similarity", *_SPAN_FIELDS)
+MOTIVE_BRIEF = ("motive", "melody", "similarity", "bars", "notes", "opening")
+NOTES_QUOTED = 8
 STEP_COLUMNS = ("operation", "a_bar", "a_notes", "b_bar", "b_notes", "cost", "a_index", "b_index")
 
 
@@ -24,6 +42,12 @@ def place_of(alignment: Alignment) -> Row:
     return {
         **span_fields(alignment.span_b, ""),
         **span_fields(alignment.span_a, "query_"),
+        **placement_fields(alignment),
+    }
+
+
+def placement_fields(alignment: Alignment) -> Row:
+    return {
         "transposition": alignment.transposition,
         "tempo_ratio": alignment.tempo_ratio,
         "semitones": f"{alignment.transposition:+}",
@@ -55,6 +79,41 @@ def step_rows(alignment: Alignment) -> list[Row]:
                 row[f"{side}_bar"], row[f"{side}_index"] = bars[notes.start], notes.start + 1
                 row[f"{side}_notes"] = spelled(melody, notes)
     return list(rows)
+
+
+def passage_rows(passages: Sequence[Alignment]) -> Iterator[Row]:
+    for rank, passage in enumerate(passages, 1):
+        assert passage.span_a
+        yield {
+            "rank": rank,
+            "quality": passage.quality,
+            "distance": passage.distance,
+            **span_fields(passage.span_a, "a_"),
+            **span_fields(passage.span_b, "b_"),
+            **placement_fields(passage),
+            "b_name": passage.b.name if passage.b is not passage.a else "",
+            "opening": _opening(passage.a, passage.span_a.notes),
+        }
+
+
+def motive_rows(motives: "Sequence[Motive]", *melodies: Melody | None) -> Iterator[Row]:
+    """One row for each place where a motive occurs."""
+    for number, motive in enumerate(motives, 1):
+        for place in motive.occurrences:
+            melody = melodies[place.melody]
+            assert melody
+            yield {
+                "motive": number,
+                "melody": melody.name,
+                "similarity": place.similarity,
+                **span_fields(Span.of(melody, place.notes), ""),
+                "opening": _opening(melody, place.notes),
+            }
+
+
+def _opening(melody: Melody, notes: range) -> str:
+    names = [pitch_name(int(melody.pitches[note])) for note in notes[:NOTES_QUOTED]]
+    return " ".join(names + ["…"] * (len(notes) > NOTES_QUOTED))
 
 
 def spelled(melody: Melody, notes: range) -> str:

@@ -1,0 +1,53 @@
+import json
+
+import pytest
+
+import gpualign as ga
+from tests.melodies import EXAMPLES
+
+QUERY = EXAMPLES / "query.mid"
+
+
+def records(result):
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+@pytest.mark.parametrize("name", ["copy.csv", "copy.mid"])
+def test_what_show_writes_reads_back_the_same(run, tmp_path, name):
+    for source in (QUERY, "C4:1/3 D:1/3 E:1/3 r:1/4 G:3/4 C5:2"):
+        assert run("show", source, "-o", tmp_path / name).exit_code == 0
+        notes = [
+            [(row["onset"], row["duration"], row["pitch"]) for row in records(shown)]
+            for shown in (
+                run("show", each, "--format", "json") for each in (source, tmp_path / name)
+            )
+        ]
+        assert notes[0] == notes[1]
+
+
+def test_show_describes_the_melody_and_draws_its_tree(run):
+    assert "G minor, as signed" in run("show", QUERY).stdout
+    assert "D major, as given" in run("show", QUERY, "--key", "D").stdout
+    assert "(D5 Eb5 D5)" in run("show", QUERY, "--tree", "--labels", "pitch").stdout
+
+
+def test_motifs_finds_the_delayed_entry_of_a_canon(run):
+    best = records(run("motifs", EXAMPLES / "canon.abc", "--format", "json"))[0]
+    assert abs(best["b_first_bar"] - best["a_first_bar"]) == 2
+    assert best["a_last_bar"] - best["a_first_bar"] == 7
+
+
+@pytest.mark.parametrize("model", ["variants", "paper"])
+def test_motifs_finds_the_return_of_a_theme(run, model):
+    theme = next((EXAMPLES / "mozart").glob("*.abc"))
+    melody = ga.load(theme)
+    found = records(run("motifs", theme, "--format", "json", "--model", model))
+    last_bar = melody.bars_at(melody.onsets[-1] - 1)
+    assert any(each["a_first_bar"] == 1 and each["b_last_bar"] == last_bar for each in found)
+
+
+def test_motifs_lists_tree_motives_with_their_bars(run):
+    typed = "C4 D E C G:4 A:2 B:2 C4 D E C"
+    found = records(run("motifs", typed, "--method", "tree", "--format", "json"))
+    assert [(each["motive"], each["first_bar"]) for each in found] == [(1, 1), (1, 4)]

@@ -1,0 +1,104 @@
+import io
+import os
+import shutil
+import sys
+import tarfile
+import zipfile
+
+import pytest
+
+import gpualign as ga
+from gpualign.corpus import sources, workers
+from tests.melodies import EXAMPLES
+
+TUNE = (EXAMPLES / "query.mid").read_bytes()
+NAMES = ["B.MID", "a b.midi", "sub/deep/песня 歌.kar"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    root = tmp_path / "corpus"
+    for name in [*NAMES, ".hidden.mid", "._B.MID", ".git/x.mid", "__MACOSX/x.mid", "notes.txt"]:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(TUNE)
+    (root / "broken.mid").write_text("not MIDI")
+    return root
+
+
+def test_a_messy_folder(folder):
+    (folder / "sub" / "loop").symlink_to(folder)
+    (folder / "alias").symlink_to(folder / "sub")
+    (folder / "self.mid").symlink_to("self.mid")
+    os.mkfifo(folder / "pipe.mid")
+    corpus = ga.Corpus(folder)
+    assert corpus.names == NAMES
+    assert [name for name, _ in corpus.skipped] == ["broken.mid", "pipe.mid", "self.mid"]
+    assert corpus["a b.midi"].notes == ga.load(EXAMPLES / "query.mid").notes
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_an_archive_reads_like_its_folder(folder, kind):
+    corpus = ga.Corpus(shutil.make_archive(folder.parent / "packed", kind, folder))
+    assert sorted(corpus.names) == NAMES
+    assert [name for name, _ in corpus.skipped] == ["broken.mid"]
+
+
+@pytest.mark.parametrize("name", ["cut.zip", "cut.tar.gz"])
+def test_a_damaged_archive_is_named(tmp_path, name):
+    (tmp_path / name).write_bytes(TUNE)
+    with pytest.raises(ga.GpualignError, match=f"{name}: not a readable archive"):
+        ga.Corpus(tmp_path / name)
+
+
+def test_an_oversized_file_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.mid").open("wb") as file:
+        file.truncate(sources.MAX_FILE_BYTES + 1)
+    with pytest.raises(ga.GpualignError, match="over the limit of 64 MB"):
+        ga.load(tmp_path / "huge.mid")
+
+
+def test_archives_that_expand_too_far_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "MAX_ARCHIVE_BYTES", 1 << 20)
+    zeros = bytes(4 << 20)
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.mid", zeros)
+    with tarfile.open(tmp_path / "a.tgz", "w:gz") as archive:
+        member = tarfile.TarInfo("not music")
+        member.size = len(zeros)
+        archive.addfile(member, io.BytesIO(zeros))
+    for name in ("a.zip", "a.tgz"):
+        with pytest.raises(ga.GpualignError, match="expands to over the limit"):
+            ga.Corpus(tmp_path / name)
+
+
+FRAGILE_READER = """
+import os, time
+from gpualign.corpus import workers
+read = workers.read_melodies
+def fragile(name, data, options):
+    if name == "crash.mid": os.abort()
+    if name == "hang.mid": time.sleep(600)
+    return read(name, data, options)
+workers.read_melodies = fragile
+workers.serve()
+"""
+
+
+def test_a_crash_or_a_hang_costs_one_file(tmp_path, monkeypatch):
+    ga.load(EXAMPLES / "query.mid")  # so that no worker has to compile
+    monkeypatch.setattr(workers.Workers, "command", (sys.executable, "-c", FRAGILE_READER))
+    monkeypatch.setattr(workers, "SECONDS_ALLOWED", 5)
+    for name in ("a.mid", "crash.mid", "hang.mid", "z.mid"):
+        (tmp_path / name).write_bytes(TUNE)
+    corpus = ga.Corpus(tmp_path)
+    assert corpus.names == ["a.mid", "z.mid"]
+    assert [name for name, _ in corpus.skipped] == ["crash.mid", "hang.mid"]
+
+
+def test_one_tune_of_many_is_chosen_by_number():
+    tunes = ga.Corpus(EXAMPLES / "tunes.abc")
+    assert ga.load(f"{EXAMPLES}/tunes.abc#3").notes == tunes[2].notes
+    with pytest.raises(ga.GpualignError, match=r"choose one, as in .*tunes.abc#1"):
+        ga.load(EXAMPLES / "tunes.abc")
+    with pytest.raises(ga.GpualignError, match="no such tune"):
+        ga.load(f"{EXAMPLES}/tunes.abc#999")
