@@ -1,12 +1,18 @@
 """Distances between many melodies, in the shapes that SciPy uses."""
 
-from typing import Unpack
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Unpack
+
+import numpy as np
 
 from gpualign.api.options import Options, split
 from gpualign.arrays import Floats
 from gpualign.corpus.collection import Corpus, CorpusLike
 from gpualign.engine.jobs import blocks, condensed, rectangle
 from gpualign.errors import GpualignError
+
+if TYPE_CHECKING:
+    from gpualign.engine.checkpoint import Checkpoint
 
 
 def cdist(
@@ -36,3 +42,24 @@ def pdist(corpus: CorpusLike, *, similarity: bool = False, **options: Unpack[Opt
         raise GpualignError("the within mode is not symmetric; use cdist(corpus, corpus)")
     corpus = Corpus.of(corpus, execution.threads)
     return condensed(blocks(settings.measure(), corpus, None, execution), len(corpus), similarity)
+
+
+def matrix_rows(
+    corpus: Corpus, similarity: bool, options: Options, checkpoint: "Checkpoint"
+) -> Iterator[Floats]:
+    """The rows of the square matrix. Only `within`, whose rows are queries, holds both halves."""
+    settings, execution = split(options)
+    count, targets = len(corpus), corpus if settings.mode == "within" else None
+    found = blocks(settings.measure(), corpus, targets, execution, checkpoint=checkpoint)
+    if targets is not None:
+        return iter(rectangle(found, (count, count), similarity))
+    triangle, rows = condensed(found, count, similarity), np.arange(count)
+    starts = rows * (2 * count - rows - 3) // 2 - 1  # pair (i, j) lies at starts[i] + j
+    return (
+        np.r_[
+            triangle[starts[:row] + row],
+            float(similarity),
+            triangle[start + row + 1 : start + count],
+        ]
+        for row, start in enumerate(starts.tolist())
+    )

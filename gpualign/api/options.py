@@ -23,6 +23,7 @@ class Options(TypedDict, total=False):
     polyphonic: bool
     backend: str
     threads: int | None
+    client: Any
 
 
 def split(options: Options) -> tuple[Settings, Execution]:

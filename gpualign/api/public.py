@@ -1,5 +1,6 @@
 """Everything that users import from `gpualign`."""
 
+from gpualign.api.duplicates import Duplicates, dedupe
 from gpualign.api.indexing import index
 from gpualign.api.matrices import cdist, pdist
 from gpualign.api.pairs import align, distance, motives, passages, similarity
@@ -14,6 +15,7 @@ from gpualign.model.weights import Model
 __all__ = [
     "Alignment",
     "Corpus",
+    "Duplicates",
     "GpualignError",
     "Hit",
     "Melody",
@@ -22,6 +24,7 @@ __all__ = [
     "Step",
     "align",
     "cdist",
+    "dedupe",
     "distance",
     "index",
     "load",

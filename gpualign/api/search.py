@@ -70,6 +70,7 @@ def search(
     *,
     top: int | None = 10,
     threshold: float | None = None,
+    prefilter: bool = False,
     **options: Unpack[Options],
 ) -> list[Hit]:
     """The `top` best matches that reach the `threshold`, by similarity and then name.
@@ -81,7 +82,9 @@ def search(
     >>> [hit.match for hit in search([down, up], up.transposed(5))]
     ['up', 'down']
     """
-    return search_many(corpus, [as_melody(query)], top=top, threshold=threshold, **options)[0]
+    return search_many(
+        corpus, [as_melody(query)], top=top, threshold=threshold, prefilter=prefilter, **options
+    )[0]
 
 
 def search_many(
@@ -90,6 +93,7 @@ def search_many(
     *,
     top: int | None = 10,
     threshold: float | None = None,
+    prefilter: bool = False,
     **options: Unpack[Options],
 ) -> list[list[Hit]]:
     """`search` for each query, in one pass over the corpus."""
@@ -116,7 +120,14 @@ def search_many(
             continue
         measure = settings.measure(mode)
         found = blocks(
-            measure, queries, corpus, execution, chosen=chosen, top=top, threshold=threshold
+            measure,
+            queries,
+            corpus,
+            execution,
+            chosen=chosen,
+            top=top,
+            threshold=threshold,
+            prefilter=prefilter,
         )
         best = ranked(found, corpus.name_ranks, top)
         edges = pairwise([*best.queries.searchsorted(chosen).tolist(), len(best.queries)])

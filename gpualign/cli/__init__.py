@@ -7,8 +7,10 @@ import click
 
 from gpualign.cli.batch import batch
 from gpualign.cli.compare import compare
+from gpualign.cli.dedupe import dedupe
 from gpualign.cli.index import index
 from gpualign.cli.info import info
+from gpualign.cli.matrix import matrix
 from gpualign.cli.motifs import motifs
 from gpualign.cli.show import show
 
@@ -23,7 +25,7 @@ def cli() -> None:
     """
 
 
-for command in (batch, compare, motifs, show, index, info):
+for command in (batch, compare, motifs, show, index, matrix, dedupe, info):
     cli.add_command(command)
 
 

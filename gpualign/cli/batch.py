@@ -4,7 +4,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gpualign.cli.command import INPUT, Command
-from gpualign.cli.options import COUNT, SIMILARITY, comparing, html, part, printing, reading
+from gpualign.cli.options import (
+    COUNT,
+    SIMILARITY,
+    comparing_many,
+    html,
+    part,
+    prefilter,
+    printing,
+    reading,
+)
 from gpualign.cli.output import Printer
 
 if TYPE_CHECKING:
@@ -18,7 +27,8 @@ DEFAULT_TOP = 10
 @click.argument("queries", metavar="QUERY...", type=INPUT, nargs=-1, required=True)
 @click.option("--top", type=COUNT, metavar="N", help="Hits for each query. [default: 10]")
 @click.option("--threshold", type=SIMILARITY, help="List all hits that are at least this similar.")
-@comparing
+@prefilter
+@comparing_many
 @reading
 @click.option(
     "--query-track", type=part, metavar="N|NAME|all", help="--track for the queries alone."
@@ -31,6 +41,7 @@ def batch(
     queries: tuple[str, ...],
     top: int | None,
     threshold: float | None,
+    prefilter: bool,
     query_track: int | str | None,
     query_key: str | None,
     html: Path | None,
@@ -54,7 +65,9 @@ def batch(
     asked = queries_from(queries, read | for_queries, options.get("threads"))
     melodies = corpus_from(corpus, read, options.get("threads"))
     top = top or (DEFAULT_TOP if threshold is None else None)
-    rankings = search_many(melodies, asked, top=top, threshold=threshold, **options)
+    rankings = search_many(
+        melodies, asked, top=top, threshold=threshold, prefilter=prefilter, **options
+    )
 
     columns = ("query", "rank", "match", "similarity", "distance")
     passage = ("query_bars",) if options.get("mode") == "local" else ()

@@ -43,7 +43,7 @@ def checked(**options: Any) -> Any:
 
     settings, execution = split(cast(Any, options))
     settings.measure()
-    if "scheduler" not in options:
+    if "client" not in options:
         choose_backend(execution.backend, 0)
     return options
 
@@ -80,7 +80,15 @@ COMPARING = (
     *EXECUTION,
 )
 
+SCHEDULER = click.Option(
+    ["--scheduler", "client"], metavar="ADDRESS", help="Compute on this Dask scheduler's workers."
+)
+
 comparing = group("options", *COMPARING, build=checked)
+comparing_many = group("options", *COMPARING, SCHEDULER, build=checked)
+prefilter = click.option(
+    "--prefilter", is_flag=True, help="Align only pairs that share rare figures; not exhaustive."
+)
 reading = group(
     "read",
     click.Option(["--track"], type=part, metavar="N|NAME|all", help="The part to read."),

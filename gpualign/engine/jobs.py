@@ -1,24 +1,36 @@
 """Scores corpora against each other, tile by tile, and gathers the results."""
 
 import logging
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpualign.arrays import Floats, Ints
-from gpualign.backends import choose_backend
+from gpualign.backends import Backend, choose_backend
 from gpualign.corpus.collection import Corpus
 from gpualign.engine.measure import AnyMeasure
-from gpualign.engine.tiles import Block, Task, compute, plan
+from gpualign.engine.tiles import Block, Task, Tile, compute, plan, plan_listed
+from gpualign.errors import GpualignError
 from gpualign.parallel import thread_count, threaded_map
 from gpualign.progress import progress
+
+if TYPE_CHECKING:
+    from gpualign.engine.checkpoint import Checkpoint
 
 log = logging.getLogger(__name__)
 
 PAIRS_HELD = 1 << 20
+BYTES_TAKEN_FOR_GRANTED = 1 << 26
+
+Runner = Callable[[Task, Iterator[Tile]], Iterator[tuple[Tile, Block]]]
+"""Computes tiles somewhere, and gives each back with its block, in order."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,8 @@ class Execution:
 
     backend: str = "auto"
     threads: int | None = None
+    client: Any = None
+    """A Dask `Client`, or the address of a scheduler."""
 
 
 def blocks(
@@ -38,22 +52,52 @@ def blocks(
     chosen: Ints | None = None,
     top: int | None = None,
     threshold: float | None = None,
+    prefilter: bool = False,
+    checkpoint: "Checkpoint | None" = None,
 ) -> Iterator[Block]:
-    """Score all queries, or the `chosen` ones. With no targets, score each pair of queries once."""
+    """Score all queries, or the `chosen` ones. With no targets, score each pair of them once."""
     triangle, targets = targets is None, queries if targets is None else targets
-    rows = queries.sizes if chosen is None else queries.sizes[chosen]
-    cells = float(rows.sum()) * float(targets.sizes.sum()) * measure.passes / (1 + triangle)
-    task = Task(measure, choose_backend(execution.backend, cells), triangle, top, threshold)
-    log.info("Back end: %s.", task.backend.name)
+    notes = float((queries.sizes if chosen is None else queries.sizes[chosen]).sum())
+    cells = notes * (notes / 2 if triangle else float(targets.sizes.sum())) * measure.passes
+    with _workers(execution, cells) as (backend, run), progress("Comparing", cells) as advance:
+        task = Task(measure, backend, triangle, top, threshold, remote=bool(execution.client))
+        if prefilter:
+            from gpualign.engine.prefilter import candidates
 
-    tiles = plan(task, queries, targets, chosen)
-    head = list(islice(tiles, 2))
-    threads = thread_count(execution.threads)
-    run = map if len(head) < 2 else partial(threaded_map, threads=threads)
-    with progress("Comparing", cells) as advance:
-        for block, done in run(lambda tile: (compute(task, tile), tile.cells), chain(head, tiles)):
-            advance(done)
+            tiles = plan_listed(task, queries, targets, candidates(task, queries, targets, chosen))
+        else:
+            tiles = plan(task, queries, targets, chosen)
+        if checkpoint:
+            run = partial(checkpoint.resume, run, (queries, targets))
+        for tile, block in run(task, tiles):
+            advance(tile.cells)
             yield block
+
+
+def _workers(execution: Execution, cells: float) -> AbstractContextManager[tuple[Backend, Runner]]:
+    if execution.client:
+        from gpualign.engine.remote import remote_workers
+
+        return remote_workers(execution.client, execution.backend, cells)
+    backend = choose_backend(execution.backend, cells)
+    log.info("Back end: %s.", backend.name)
+    return nullcontext((backend, partial(_run_here, threads_for(backend, execution.threads))))
+
+
+def threads_for(backend: Backend, threads: int | None) -> int:
+    """Two keep a GPU stream busy. More would only hold large tiles in memory while they wait."""
+    if backend.name != "cuda":
+        return thread_count(threads)
+    from gpualign.backends.cuda import device, device_count
+
+    enough = 2 * device.STREAMS * device_count()
+    return enough if threads is None else min(thread_count(threads), enough)
+
+
+def _run_here(threads: int, task: Task, tiles: Iterator[Tile]) -> Iterator[tuple[Tile, Block]]:
+    head = list(islice(tiles, 2))
+    run = map if len(head) < 2 else partial(threaded_map, threads=threads)
+    return run(lambda tile: (tile, compute(task, tile)), chain(head, tiles))
 
 
 def ranked(found: Iterable[Block], name_ranks: Ints, top: int | None) -> Block:
@@ -67,7 +111,7 @@ def ranked(found: Iterable[Block], name_ranks: Ints, top: int | None) -> Block:
             order = order[np.arange(len(order)) - queries.searchsorted(queries) < top]
         return block.take(order)
 
-    parts = [Block(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0), np.empty(0))]
+    parts = [Block.empty()]
     held = 0
     for block in found:
         parts.append(block)
@@ -79,7 +123,7 @@ def ranked(found: Iterable[Block], name_ranks: Ints, top: int | None) -> Block:
 
 def rectangle(found: Iterable[Block], shape: tuple[int, int], similarity: bool) -> Floats:
     """Distances, or similarities, as a matrix of queries by targets."""
-    matrix = np.empty(shape)
+    matrix = _allocate(shape[0] * shape[1]).reshape(shape)
     for block in found:
         matrix[block.queries, block.targets] = block.similarities if similarity else block.distances
     return matrix
@@ -87,9 +131,28 @@ def rectangle(found: Iterable[Block], shape: tuple[int, int], similarity: bool) 
 
 def condensed(found: Iterable[Block], count: int, similarity: bool) -> Floats:
     """The upper triangle, row by row, as SciPy has it."""
-    triangle = np.empty(count * (count - 1) // 2)
+    triangle = _allocate(count * (count - 1) // 2)
     for block in found:
         row = block.queries.astype(np.int64)
         place = row * (2 * count - row - 3) // 2 + block.targets - 1
         triangle[place] = block.similarities if similarity else block.distances
     return triangle
+
+
+def _allocate(pairs: int) -> Floats:
+    """The system would promise any amount, and kill the job hours later."""
+    if 8 * pairs > BYTES_TAKEN_FOR_GRANTED and 8 * pairs > (memory := _memory()):
+        raise GpualignError(
+            f"{pairs:,} pairs need {8 * pairs / 1e9:,.1f} GB, and the memory holds "
+            f"{memory / 1e9:,.1f} GB; dedupe and batch need no matrix"
+        )
+    return np.empty(pairs)
+
+
+def _memory() -> float:
+    limits = [float("inf")]
+    with suppress(AttributeError, ValueError):
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    with suppress(OSError, ValueError):
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))  # a container's
+    return min(limits)

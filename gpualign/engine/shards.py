@@ -18,6 +18,8 @@ class Shard:
     def __init__(self, corpus: Corpus, segments: range, measure: AnyMeasure) -> None:
         self.first = int(corpus.segment_starts[segments.start])
         self.stop = int(corpus.segment_starts[segments.stop])
+        self.key = id(corpus), segments
+        """Tells the shards of one job apart, even if one is dropped and made again."""
         self._corpus: Corpus | None = proxy(corpus)
         self._segments, self._measure = segments, measure
         self._melodies: Packed | None = None

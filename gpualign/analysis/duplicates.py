@@ -1,0 +1,137 @@
+"""Groups near-duplicates, each group around the one melody that is best kept.
+
+Every member is similar to that melody itself, so that deleting the others loses no tune, and a
+chain of small changes never joins its two ends.
+"""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from xxhash import xxh3_128_digest
+
+from gpualign.arrays import Bools, Floats, Ints
+from gpualign.corpus.collection import Corpus
+from gpualign.engine.jobs import PAIRS_HELD
+from gpualign.engine.tiles import Block
+from gpualign.notation import REST
+from gpualign.packed import Packed
+
+LINKS_KEPT = 32
+"""For each melody, the links to the most preferred others. A large family needs no more."""
+
+# Short or monotonous melodies resemble each other by chance. The first figure of each pair leaves
+# no room for any difference, and the second leaves all that the threshold does.
+PITCHES_HELD = (6, 24)
+SHARE_OFF_COMMONEST_PITCH = (0.2, 0.5)
+
+
+class Traits(NamedTuple):
+    """One value for each melody."""
+
+    digests: Any
+    """Equal for melodies that differ only in key, tempo, or the silence around them."""
+    notes: Ints
+    performed: Bools
+    leeway: Floats
+    """How much of the difference that the threshold allows is allowed here, from 0 to 1."""
+
+
+class Survey:
+    """What can be told without aligning anything: exact copies, and which melody to prefer."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        parts = []
+        for number in range(len(corpus.segment_starts) - 1):
+            parts.append(_traits(corpus.segment(number)))
+            corpus.release(number)
+        traits = Traits(*map(np.concatenate, zip(*parts, strict=True)))
+        name_lengths = [len(name) for name in corpus.names]
+        self.order = np.lexsort((corpus.name_ranks, name_lengths, -traits.notes, traits.performed))
+        """The melodies, from the one most worth keeping. All that follows counts in this order."""
+        self._ranks = np.argsort(self.order).astype(np.int32)
+        self._leeway = traits.leeway[self.order]
+        _, first, which = np.unique(
+            traits.digests[self.order], return_index=True, return_inverse=True
+        )
+        self._originals = first[which]
+        self.to_compare = np.sort(self.order[first[self._leeway[first] > 0]])
+        """One of each set of exact copies, but none that is too plain to have a near copy."""
+
+    def groups(self, found: Iterable[Block], threshold: float) -> list[list[tuple[int, float]]]:
+        """Each group's members, with their similarity to the first, which is the one to keep."""
+        links = self._links(found, threshold)
+        pairs = zip(links.queries.tolist(), links.targets.tolist(), strict=True)
+        similarity = dict(zip(pairs, links.similarities.tolist(), strict=True))
+
+        keeper = list(range(len(self.order)))
+        members: dict[int, list[int]] = {}
+        for a, b in sorted(similarity, key=lambda pair: (-similarity[pair], pair)):
+            better, worse = sorted((keeper[a], keeper[b]))
+            joining = members.get(worse, [worse])
+            if better != worse and all((better, each) in similarity for each in joining):
+                members.setdefault(better, [better]).extend(members.pop(worse, joining))
+                for each in joining:
+                    keeper[each] = better
+
+        groups: dict[int, list[tuple[int, float]]] = {}
+        for melody, original in zip(self.order.tolist(), self._originals.tolist(), strict=True):
+            kept = keeper[original]
+            groups.setdefault(kept, []).append((melody, similarity.get((kept, original), 1.0)))
+        return [
+            sorted(group, key=lambda member: -member[1])
+            for group in groups.values()
+            if len(group) > 1
+        ]
+
+    def _links(self, found: Iterable[Block], threshold: float) -> Block:
+        """The pairs that are close enough, by rank, with the more preferred melody as the query."""
+
+        def merged(parts: list[Block]) -> Block:
+            block = Block(*map(np.concatenate, zip(*parts, strict=True)))
+            order = np.lexsort((block.queries, block.targets))
+            targets = block.targets[order]
+            places = np.arange(len(order)) - targets.searchsorted(targets)
+            return block.take(order[places < LINKS_KEPT])
+
+        parts, held = [Block.empty()], 0
+        for block in found:
+            a, b = self._ranks[block.queries], self._ranks[block.targets]
+            leeway = np.minimum(self._leeway[a], self._leeway[b])
+            close = block.similarities >= threshold + (1 - threshold) * (1 - leeway)
+            if close.any():
+                block = block._replace(queries=np.minimum(a, b), targets=np.maximum(a, b))
+                parts.append(block.take(np.flatnonzero(close)))
+                held += len(parts[-1].queries)
+            if held > PAIRS_HELD + len(parts[0].queries):
+                parts, held = [merged(parts)], 0
+        return merged(parts)
+
+
+def _traits(melodies: Packed) -> Traits:
+    count, everything = len(melodies), melodies["pitches"]
+    sounding = np.flatnonzero(everything.used != REST)
+    owners = np.arange(count).repeat(everything.sizes)[sounding]
+    pitches, ticks = everything.used[sounding].astype(np.int64), melodies["lengths"].used
+    starts = owners.searchsorted(np.arange(count + 1))
+    firsts, lasts = starts[:-1], starts[1:] - 1
+
+    # A note lasts until the next one starts.
+    lengths = np.add.reduceat(ticks, sounding, dtype=np.int64)
+    lengths[lasts] = ticks[sounding[lasts]]
+    shape = np.column_stack(
+        [pitches - pitches[firsts][owners], lengths // np.gcd.reduceat(lengths, firsts)[owners]]
+    )
+    digests = [xxh3_128_digest(notes.tobytes()) for notes in np.split(shape, starts[1:-1])]
+
+    # Of N equally long pitches this counts N; where a few take most of the time, it counts few.
+    moves = np.flatnonzero(np.diff(12 * owners + pitches % 12, prepend=-1))
+    held = np.add.reduceat(lengths, moves).astype(float)
+    total = np.bincount(owners, lengths)
+    pitches_held = total**2 / np.bincount(owners[moves], held**2)
+    times = np.bincount(12 * owners + pitches % 12, lengths, 12 * count).reshape(count, 12)
+    leeway = np.minimum(
+        np.interp(pitches_held, PITCHES_HELD, (0, 1)),
+        np.interp(1 - times.max(axis=1) / total, SHARE_OFF_COMMONEST_PITCH, (0, 1)),
+    )
+    return Traits(np.array(digests, "S16"), np.diff(starts), melodies["played"].sizes > 0, leeway)
