@@ -6,6 +6,7 @@ import sys
 import click
 
 from gpualign.cli.batch import batch
+from gpualign.cli.bench import bench
 from gpualign.cli.compare import compare
 from gpualign.cli.dedupe import dedupe
 from gpualign.cli.index import index
@@ -25,7 +26,7 @@ def cli() -> None:
     """
 
 
-for command in (batch, compare, motifs, show, index, matrix, dedupe, info):
+for command in (batch, compare, motifs, show, index, matrix, dedupe, bench, info):
     cli.add_command(command)
 
 

@@ -51,9 +51,12 @@ class Corpus(Sequence[Melody]):
         if isinstance(source, str | os.PathLike):
             where = source
             self._open(Path(source), threads)
+        elif isinstance(source, Packed):
+            self._keep(source, source["pitches"].sizes)
         else:
             items = source if isinstance(source, Iterable) else [source]
-            self._keep([as_melody(item, self._options) for item in items])
+            melodies = [as_melody(item, self._options) for item in items]
+            self._keep(Packed.of(melodies), np.array([len(melody) for melody in melodies]))
         counts = self._index.counts if self._index else [len(each) for each in self._segments]
         self.segment_starts = starts_of(counts)
         """Melodies are stored in runs of about a million notes. Each run starts at one of these."""
@@ -90,15 +93,14 @@ class Corpus(Sequence[Melody]):
             path, known = source, Known(index.readings())
         elif not path.is_dir() and not is_archive(path):
             melodies, self.skipped = read_file(path, self._options)
-            self._keep(melodies)
+            self._segments = [Packed.of(melodies)]
             return
         for files, packed in read_all(Sources(path), self._options, threads, known):
             self._segments.append(packed)
             self.skipped += (each for file in files for each in file.skipped)
 
-    def _keep(self, melodies: list[Melody]) -> None:
-        runs = runs_within(np.array([len(melody) for melody in melodies]), SEGMENT_NOTES)
-        self._segments = [Packed.of(melodies[start:stop]) for start, stop in runs]
+    def _keep(self, melodies: Packed, sizes: Ints) -> None:
+        self._segments = [melodies.slice(*run) for run in runs_within(sizes, SEGMENT_NOTES)]
 
     def __len__(self) -> int:
         return int(self.segment_starts[-1])
