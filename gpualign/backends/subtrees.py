@@ -91,13 +91,14 @@ def distinct_subtrees(
     starts = starts_of(sizes)
     nodes = Nodes(starts, *np.empty((3, starts[-1]), np.int32))
     room = 2 * int(starts[-1]) + len(groups)  # a node brings its own id and its bare one
-    found = Subtrees(np.empty_like(groups), *np.empty((6, room), np.int32), np.zeros(room, bool))
+    columns = [*np.empty((6, room), np.int32), np.zeros(room, bool)]
+    found = Subtrees._make([np.empty_like(groups), *columns])
     slots = np.zeros(2 << int(starts[-1] if together else sizes.max()).bit_length(), np.int32)
     leaves = np.zeros(labels, np.int32)
     firsts = trees.starts[chosen]
     _number_subtrees(trees.labels, trees.spans, firsts, groups, leaves, slots, nodes, found)
     count = found.starts[-1]
-    return nodes, Subtrees._make([found.starts, *(column[:count] for column in found[1:])])
+    return nodes, Subtrees._make([found.starts, *(column[:count] for column in columns)])
 
 
 def table_rows(nodes: Nodes, subtrees: Subtrees) -> Rows:

@@ -4,7 +4,7 @@ docs/tree-kernels.md explains the method. Gains are unsigned, of 16 or 32 bits.
 """
 
 from itertools import accumulate, pairwise
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -40,9 +40,12 @@ class Work(NamedTuple):
     forests: Ints
     """First nodes and sizes of the forests that wait for a lane, and afterwards their gains."""
     anchors: Ints
+    """The rows, other than empty forests, that are the left of some row."""
     ledger: Ints
+    """The small lists of `_fill_tables`."""
     met_by: Ints
     """For each target subtree, the last query that met it."""
+    gains: Ints
 
     @classmethod
     def of(
@@ -69,6 +72,7 @@ class Work(NamedTuple):
             np.empty(rows, np.int32),
             np.empty((9, max(columns + 2, width)), np.int64),
             np.full(count, -1, np.int32),
+            np.empty(pairs, np.int32),
         )
 
 
@@ -85,10 +89,9 @@ def tree_gains(
     relabel: Ints,
     indel: int,
     work: Work,
-) -> Ints:
-    """For pairs sorted by query. The sum of two labels is an index into `relabel`."""
+) -> None:
+    """Fills `work.gains` for pairs sorted by query. Two labels add up to an index of `relabel`."""
     linked, forests, met_by, width = work.linked, work.forests, work.met_by, lanes(work.linked)
-    gains = np.empty(len(query_of), np.int32)
     stop = 0
     while stop < len(query_of):
         start, query = stop, query_of[stop]
@@ -109,7 +112,7 @@ def tree_gains(
                     cost = relabel[at(query_labels[at(base + other)] + subtrees.labels[leaf])]
                     linked[at(leaf * stride + other)] = 2 * indel - cost
 
-        count = level = 0
+        count = level = np.int64(0)  # not a literal, for which `_fill_tables` would compile again
         for root in keyroots:
             if meets_all or met_by[root] == query:
                 while subtrees.levels[root] != level and count % width:
@@ -127,8 +130,7 @@ def tree_gains(
         count = stop - start
         _fill_tables(rows, 2 * query + 1, base, ids, nodes, subtrees.bare, count, indel, work)
         for pair in range(start, stop):
-            gains[pair] = forests[2, pair - start]
-    return gains
+            work.gains[pair] = forests[2, pair - start]
 
 
 @jit
@@ -147,7 +149,7 @@ def _fill_tables(
 
     Against the sheet of keyroots, the forests are keyroots, and this fills their rows of `linked`.
     """
-    linked, profile, columns, square, forests, anchors, ledger, _ = work
+    linked, profile, columns, square, forests, anchors, ledger, _, _ = work
     places, last_use, latest_use = ledger[0], ledger[1], ledger[2]  # for each column
     live, free, sources = ledger[3], ledger[4], ledger[5]  # lists of columns and places
     offsets, diagonal, results = ledger[6], ledger[7], ledger[8]  # for each lane
@@ -158,9 +160,56 @@ def _fill_tables(
     row_ids, row_lefts = rows.ids[top + empties :], rows.lefts[top + empties :]
     zero, one = splat(linked, 0), splat(linked, 1)
 
+    def look_up_links() -> None:
+        for block in range(blocks):
+            transpose(linked, offsets, 0, block * width, profile, block * width)
+
+    def link_leftmost_paths(group: int, busy: int, j: int, lefts: Any) -> None:
+        """A node on the leftmost path gains what its label does, and what its children did."""
+        for lane in range(busy):
+            results[lane] = len(bare) * blocks  # a spare row
+            if square[lane] == 0 and j < forests[1, group + lane]:
+                subtree = nodes.ids[at(forests[0, group + lane] + j)]
+                results[lane], offsets[lane] = subtree * blocks, bare[at(subtree)] * blocks * width
+        look_up_links()
+        previous, off_path = places[j] * height, zero - minimum(lefts, one)
+        for other in range(ids):
+            children = load(columns, previous + below[other]) - load(columns, below[other])
+            store(profile, other, load(profile, other) + less(children, off_path))
+        for block in range(blocks):
+            transpose(profile, diagonal, 0, block * width * width, square, 0)
+            for lane in range(busy):
+                store(linked, results[lane] + block, load(square, lane))
+
+    def pick_lefts(source_count: int, anchor_count: int, lefts: Any) -> Any:
+        """Where one column holds each lane's own left column, which is one of `sources`."""
+        # Columns only grow, so a lane's own is the largest once the later ones are masked out.
+        source, last = places[sources[0]] * height, source_count - 1
+        for index in range(1, source_count, 3):
+            a, b, c = sources[index], sources[min(index + 1, last)], sources[min(index + 2, last)]
+            mask_a = zero - minimum(less(splat(linked, a), lefts), one)
+            mask_b = zero - minimum(less(splat(linked, b), lefts), one)
+            mask_c = zero - minimum(less(splat(linked, c), lefts), one)
+            a, b, c = places[a] * height, places[b] * height, places[c] * height
+            for anchor in range(anchor_count):
+                row = anchors[anchor]
+                own = maximum(load(columns, source + row), less(load(columns, a + row), mask_a))
+                own = maximum(own, less(load(columns, b + row), mask_b))
+                own = maximum(own, less(load(columns, c + row), mask_c))
+                store(columns, PICKED * height + row, own)
+            source = PICKED * height
+        return source
+
+    def fill_column(j: int, left: int) -> None:
+        best, previous, new = zero, places[j] * height + empties, places[j + 1] * height + empties
+        for row in range(height - empties):
+            link = load(columns, left + row_lefts[row]) + load(profile, row_ids[row])
+            best = maximum(best, maximum(link, load(columns, previous + row)))
+            store(columns, new + row, best)
+
     for row in range(height):
         store(columns, row, splat(linked, 2 * indel * rows.floors[top + row]))
-    anchor_count, highest = 0, empties - 1  # the rows that change and are some row's left
+    anchor_count, highest = 0, empties - 1
     for row in range(height - empties):
         if row_lefts[row] > highest:
             highest = anchors[anchor_count] = row_lefts[row]
@@ -187,31 +236,15 @@ def _fill_tables(
                     reach = max(reach, nodes.reaches[node])
                     latest_use[at(left)] = j
                 square[lane], offsets[lane] = left, subtree * blocks * width
-            lefts, previous = load(square, 0), places[j] * height
-
-            # A node on the leftmost path gains what its label does, and what its children did.
-            is_on_path = in_keyroots and j > 0 and latest_use[0] == j
-            for lane in range(busy if is_on_path else 0):
-                results[lane] = len(bare) * blocks  # a spare row
-                if square[lane] == 0 and j < sizes[lane]:
-                    subtree = nodes.ids[at(firsts[lane] + j)]
-                    results[lane] = subtree * blocks
-                    offsets[lane] = bare[at(subtree)] * blocks * width
-            for block in range(blocks):
-                transpose(linked, offsets, 0, block * width, profile, block * width)
-            if is_on_path:
-                off_path = zero - minimum(lefts, one)
-                for other in range(ids):
-                    row = below[other]
-                    children = less(load(columns, previous + row) - load(columns, row), off_path)
-                    store(profile, other, load(profile, other) + children)
-                for block in range(blocks):
-                    transpose(profile, diagonal, 0, block * width * width, square, 0)
-                    for lane in range(busy):
-                        store(linked, results[lane] + block, load(square, lane))
+            lefts = load(square, 0)
+            if in_keyroots and j > 0 and latest_use[0] == j:
+                link_leftmost_paths(group, busy, j, lefts)
                 if j + 1 == longest:
                     break
+            else:
+                look_up_links()
 
+            # Column j + 1 takes a place, and the columns that no later node reads give theirs up.
             if free_count:
                 free_count -= 1
                 places[j + 1] = free[free_count]
@@ -231,33 +264,7 @@ def _fill_tables(
                 is_done = last_use[column] <= j and column > 0
                 free_count, kept = free_count + is_done, kept + (not is_done)
             live_count = kept
-
-            # Columns only grow, so a lane's own is the largest once later ones are masked out.
-            source = places[sources[0]] * height
-            for index in range(1, source_count, 3):
-                a, b = sources[index], sources[min(index + 1, source_count - 1)]
-                c = sources[min(index + 2, source_count - 1)]
-                mask_a = zero - minimum(less(splat(linked, a), lefts), one)
-                mask_b = zero - minimum(less(splat(linked, b), lefts), one)
-                mask_c = zero - minimum(less(splat(linked, c), lefts), one)
-                a, b, c = places[a] * height, places[b] * height, places[c] * height
-                for anchor in range(anchor_count):
-                    row = anchors[anchor]
-                    older = maximum(
-                        load(columns, source + row), less(load(columns, a + row), mask_a)
-                    )
-                    newer = maximum(
-                        less(load(columns, b + row), mask_b), less(load(columns, c + row), mask_c)
-                    )
-                    store(columns, PICKED * height + row, maximum(older, newer))
-                source = PICKED * height
-
-            best, current = zero, places[j + 1] * height + empties
-            previous += empties
-            for row in range(height - empties):
-                link = load(columns, source + row_lefts[row]) + load(profile, row_ids[row])
-                best = maximum(best, maximum(link, load(columns, previous + row)))
-                store(columns, current + row, best)
+            fill_column(j, pick_lefts(source_count, anchor_count, lefts))
 
         last_row = (places[0 if in_keyroots else longest] + 1) * height - 1
         for lane in range(busy):

@@ -51,7 +51,7 @@ def distances(queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts) ->
         )
         subtrees.labels[:] *= step
         work = Work.of(subtrees, int(sizes[last]), len(part), most_rows, most_ids, narrow=narrow)
-        gains[part] = tree_gains(
+        tree_gains(
             query_subtrees.starts,
             query_subtrees.labels,
             rows,
@@ -64,6 +64,7 @@ def distances(queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts) ->
             costs.indel,
             work,
         )
+        gains[part] = work.gains
     unlinked = queries.sizes[chosen_queries][query_of] + sizes[target_of] - 2 * rootless
     return np.asarray(costs.indel * unlinked - gains, np.int32)
 

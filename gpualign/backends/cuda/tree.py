@@ -1,5 +1,6 @@
 """Launches kernels/tree.cu once for each level of keyroots, over as many pairs as memory holds."""
 
+from threading import Lock
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -10,6 +11,8 @@ from gpualign.backends.cuda.device import Device, borrow
 from gpualign.backends.problems import EditCosts, Pairs, Trees
 from gpualign.backends.subtrees import (
     MOST_BYTES,
+    Nodes,
+    Subtrees,
     distinct_subtrees,
     require_room,
     roots_are_linked,
@@ -18,20 +21,19 @@ from gpualign.backends.subtrees import (
 
 KERNELS = KEYROOTS, WHOLE_TREES = "fill_tables<true>", "fill_tables<false>"
 WARPS_IN_BLOCK = 4
-WARPS_ON_PROCESSOR = 40
+WARPS_ON_PROCESSOR = 32  # as the kernel's launch bounds promise
+
+
+def _each_alone(trees: Trees, rootless: bool) -> tuple[Nodes, Subtrees]:
+    everyone, labels = np.arange(len(trees)), int(trees.labels.max()) + 1
+    return distinct_subtrees(trees, everyone, labels, rootless=rootless, together=False)
 
 
 class _Queries:
     """`arrays` go to the device; the rest hold a value for each tree."""
 
     def __init__(self, trees: Trees, rootless: bool) -> None:
-        nodes, subtrees = distinct_subtrees(
-            trees,
-            np.arange(len(trees)),
-            int(trees.labels.max()) + 1,
-            rootless=rootless,
-            together=False,
-        )
+        nodes, subtrees = _each_alone(trees, rootless)
         rows = table_rows(nodes, subtrees)
         self.arrays = (*rows, subtrees.starts, subtrees.labels.copy())
         self.ids = np.diff(subtrees.starts)
@@ -42,10 +44,7 @@ class _Targets:
     """Forests are listed by level, then tree. Level 0, the leaves', holds the whole trees."""
 
     def __init__(self, trees: Trees, rootless: bool) -> None:
-        everyone = np.arange(len(trees))
-        nodes, subtrees = distinct_subtrees(
-            trees, everyone, int(trees.labels.max()) + 1, rootless=rootless, together=False
-        )
+        everyone, (nodes, subtrees) = np.arange(len(trees)), _each_alone(trees, rootless)
         self.ids = np.diff(subtrees.starts)
         self.levels = np.maximum.reduceat(subtrees.levels, subtrees.starts[:-1])
 
@@ -67,13 +66,16 @@ class _Targets:
 
 Side = TypeVar("Side", _Queries, _Targets)
 _PLANS: WeakKeyDictionary[Trees, dict[object, Any]] = WeakKeyDictionary()
+_PLANNING = Lock()
 
 
 def _planned(side: type[Side], trees: Trees, rootless: bool) -> Side:
-    plans = _PLANS.setdefault(trees, {})
-    plan: Side = plans.get((side, rootless)) or plans.setdefault(
-        (side, rootless), side(trees, rootless)
-    )
+    """Made once for each batch. The device keeps its copy for as long as the plan lives."""
+    with _PLANNING:
+        plans = _PLANS.setdefault(trees, {})
+        if (side, rootless) not in plans:
+            plans[side, rootless] = side(trees, rootless)
+        plan: Side = plans[side, rootless]
     return plan
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from cpu_reference.tree import subtree_distances
 from gpualign.arrays import Ints, concatenated_ranges
 from gpualign.backends.problems import EditCosts, Pairs, Trees
+from gpualign.backends.subtrees import require_room
 
 TABLE_CELLS = 1 << 21
 
@@ -12,6 +13,7 @@ TABLE_CELLS = 1 << 21
 def distances(queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts) -> Ints:
     result = np.empty(len(pairs.queries), np.int32)
     cells = queries.sizes[pairs.queries] * targets.sizes[pairs.targets]
+    require_room(8 * int(cells.max(initial=0)))
     order = np.argsort(pairs.queries, kind="stable")
     groups = pairs.queries[order] + np.cumsum(cells[order]) // TABLE_CELLS
     for group in np.split(order, np.flatnonzero(np.diff(groups)) + 1) if len(order) else []:

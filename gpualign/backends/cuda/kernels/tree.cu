@@ -18,15 +18,16 @@ __device__ __forceinline__ int running_maximum(int value) {
 // for each pair, the best gain of each target subtree with its root linked to each query subtree's.
 // Without, they are the whole targets, and the launch writes `gains`.
 // Target `t` owns the forests from `forest_starts[level_start + t]` to the next, and `shares` warps
-// divide those of a pair. Each warp has `room` ints of `scratch`.
+// divide those of a pair. Each warp has `room` ints of `scratch`. The short loops are not
+// unrolled, which would spill registers.
 template <bool KEYROOTS>
-__global__ void __launch_bounds__(128) fill_tables(
+__global__ void __launch_bounds__(128, 8) fill_tables(
     const long long* __restrict__ sheet_starts, const long long* __restrict__ sheet_empties,
     const int* __restrict__ row_ids, const int* __restrict__ row_lefts,
     const int* __restrict__ row_floors, const int* __restrict__ below,
     const long long* __restrict__ id_starts, const int* __restrict__ query_labels,
-    const int* __restrict__ nodes,
-    const int* __restrict__ forests, const long long* __restrict__ forest_starts,
+    const int* __restrict__ nodes, const int* __restrict__ forests,
+    const long long* __restrict__ forest_starts,
     const int* __restrict__ queries, const int* __restrict__ targets,
     const long long* __restrict__ linked_starts, int pairs, const short* __restrict__ relabel,
     int target_labels, int indel, int* all_linked, int* scratch, int room, int* gains,
@@ -48,6 +49,7 @@ __global__ void __launch_bounds__(128) fill_tables(
         const long long* const owned = forest_starts + level_start + targets[pair];
         for (long long index = owned[0] + task % shares; index < owned[1]; index += shares) {
             const Forest forest = reinterpret_cast<const Forest*>(forests)[index];
+            #pragma unroll 1
             for (int row = lane; row < height; row += WARP)
                 column[row] = 2 * indel * row_floors[top + row];
             // A stack with the column before each keyroot that the sweep is inside; first `floors`.
@@ -63,9 +65,11 @@ __global__ void __launch_bounds__(128) fill_tables(
                 };
                 if (is_leaf) {
                     before += height;
+                    #pragma unroll 1
                     for (int row = lane; row < height; row += WARP) before[row] = column[row];
                 } else if (KEYROOTS && node.span == j + 1) {
                     // On the leftmost path: what the label gains, and what the children did.
+                    #pragma unroll 1
                     for (int id = lane; id < ids; id += WARP) {
                         const int row = below[base + id];
                         linked[id] = label_gain(id) + column[row] - floors[row];
