@@ -39,8 +39,12 @@ class SequenceMeasure:
     equal_time: bool = False
 
     @cached_property
+    def _model_in_mode(self) -> Model:
+        return self.model if self.mode == "global" else self.model.for_passages()
+
+    @cached_property
     def pricing(self) -> Pricing:
-        return pricing_of(self.model, self.mode, self.k2)
+        return pricing_of(self._model_in_mode, self.mode, self.k2)
 
     @cached_property
     def scaling(self) -> Scaling:
@@ -53,7 +57,8 @@ class SequenceMeasure:
     @cached_property
     def _tries_every_shift(self) -> bool:
         """The pitch classes of a whole tune say little about a passage in it."""
-        return self.model.pitch == "overlay" and self.mode != "global" and any(self.model.semitones)
+        model = self._model_in_mode
+        return model.pitch == "overlay" and self.mode != "global" and any(model.semitones)
 
     @property
     def passes(self) -> int:
@@ -61,7 +66,7 @@ class SequenceMeasure:
         return tempos * (12 if self._tries_every_shift else 1)
 
     def encode(self, melodies: Packed) -> EncodedMelodies:
-        return encode(melodies, self.model, self.scaling)
+        return encode(melodies, self._model_in_mode, self.scaling)
 
     def score(
         self, queries: EncodedMelodies, targets: EncodedMelodies, pairs: Pairs, backend: Backend
@@ -86,7 +91,7 @@ class SequenceMeasure:
             return np.ones(len(pairs.queries))
         # The difference of the total lengths must be paid for at k1.
         a, b = queries.notes.totals[pairs.queries], targets.notes.totals[pairs.targets]
-        return np.asarray(2 * np.minimum(a, b) / (a + b) + 1e-12)
+        return self.global_similarities(2 * self.pricing.costs.k1 * np.minimum(a, b), a, b)
 
     def trials(
         self, queries: EncodedMelodies, targets: EncodedMelodies, pairs: Pairs
@@ -127,10 +132,17 @@ class SequenceMeasure:
             # What the quality falls short of a perfect match is a distance, and is never negative.
             raw = costs.k2 * (a + b) - raw
             similarities = self.local_similarities(k2 * (a + b) - raw, a, b)
+        elif self.mode == "within":
+            similarities = 1 - raw / (costs.k1 * a)
         else:
-            similarities = 1 - raw / (costs.k1 * (a + b if self.mode == "global" else a))
+            similarities = self.global_similarities(costs.k1 * (a + b) - raw, a, b)
         distances = raw / (scale * self.unit(queries, targets, pairs))
         return Scores(distances, similarities)
+
+    def global_similarities(self, gains: Floats | Ints, a: Ints, b: Ints) -> Floats:
+        """What the links save on deleting and inserting everything, over the most they could."""
+        both = 2 * np.sqrt(a * b) if self.model.mean == "geometric" else a + b
+        return np.asarray(gains / (self.pricing.costs.k1 * both))
 
     def local_similarities(self, qualities: Floats | float, a: Ints, b: Ints) -> Floats:
         return np.asarray(np.minimum(qualities / (2 * self.pricing.k2 * np.minimum(a, b)), 1))
