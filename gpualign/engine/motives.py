@@ -23,6 +23,7 @@ from gpualign.model.tree.node import Node
 from gpualign.packed import Packed
 
 FEWEST_NOTES = 4
+"""In a motive. A near match must leave as many after losing two for each edit."""
 RUNS = (2, 4, 8)
 """How many bars a motive longer than one may have."""
 MAX_CELLS = 2 * 10**9
@@ -164,7 +165,7 @@ def _matches(
             cells += len(shapes) + int(batch.sizes[index] * batch.sizes[near].sum())
             distances, similarities = measure.score(batch, batch, _against(index, near), backend)
             for i in np.argsort(distances, kind="stable"):
-                if similarities[i] >= least:
+                if similarities[i] >= least and notes[index] - 2 * distances[i] >= FEWEST_NOTES:
                     matches.append((int(near[i]), float(distances[i]), float(similarities[i])))
         yield matches
 
@@ -173,32 +174,31 @@ def _against(query: int, targets: Ints) -> Pairs:
     return Pairs(np.full_like(targets, query), targets)
 
 
-def _overlap(a: Occurrence, b: Occurrence) -> bool:
-    x, y = a.tree, b.tree
-    return a.melody == b.melody and x.start < y.start + y.length and y.start < x.start + x.length
-
-
 def _when(place: Occurrence) -> tuple[int, float]:
     return place.melody, place.tree.start
 
 
-def _meets(place: Occurrence, others: Sequence[Occurrence]) -> bool:
-    """Whether it overlaps one of the others, which are in order and apart."""
-    at = bisect(others, _when(place), key=_when)
-    return any(_overlap(place, other) for other in others[max(at - 1, 0) : at + 1])
+def _covered(place: Occurrence, others: Sequence[Occurrence]) -> float:
+    """The most of its time that it shares with one of the others, which are in order and apart."""
+    at, x = bisect(others, _when(place), key=_when), place.tree
+    nearest = (
+        other.tree for other in others[max(at - 1, 0) : at + 1] if other.melody == place.melody
+    )
+    shared = (min(x.start + x.length, y.start + y.length) - max(x.start, y.start) for y in nearest)
+    return max(shared, default=0) / x.length
 
 
 def _apart(places: Iterable[Occurrence]) -> tuple[Occurrence, ...]:
     """In order, leaving out each that overlaps one given before it."""
     kept: list[Occurrence] = []
     for place in places:
-        if not _meets(place, kept):
+        if _covered(place, kept) <= 0:
             insort(kept, place, key=_when)
     return tuple(kept)
 
 
 def _explains(better: Motive, motive: Motive) -> bool:
-    """Whether a motive only recurs as a part, or a shifted copy, of a better one."""
-    return len(motive.occurrences) <= len(better.occurrences) and all(
-        _meets(place, better.occurrences) for place in motive.occurrences
-    )
+    """Whether a motive mostly recurs as a part, or a shifted copy, of a better one."""
+    places = motive.occurrences
+    inside = sum(_covered(place, better.occurrences) >= 0.5 for place in places)
+    return len(places) <= len(better.occurrences) and 2 * inside > len(places)

@@ -5,7 +5,7 @@ of the other), and no less than 0.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -97,9 +97,8 @@ class EditMeasure(ABC):
         costs = self._costs(query.alphabet, target.alphabet)
         steps = tuple(steps_between(query.trees, target.trees, nodes_a, nodes_b, costs))
         first = np.zeros(1, np.int32)
-        distance, similarity = map(
-            np.ndarray.item, self.score(query, target, Pairs(first, first), backend)
-        )
+        scores = self.score(query, target, Pairs(first, first), backend)
+        distance, similarity = (float(column[0]) for column in scores)
         return TreeAlignment(a, b, nodes_a[-1], nodes_b[-1], distance, similarity, steps)
 
     def _alone(self, melody: Melody) -> tuple[Melody, list[Node], EncodedTrees]:
@@ -109,10 +108,7 @@ class EditMeasure(ABC):
 
     def _encoded(self, melodies: Packed, trees: Labelled) -> EncodedTrees:
         forest, symbols = trees
-        return EncodedTrees.of(forest.starts, forest.spans, symbols, self._notes(melodies, trees))
-
-    def _notes(self, melodies: Packed, trees: Labelled) -> Ints:
-        return melodies["pitches"].sizes
+        return EncodedTrees.of(forest.starts, forest.spans, symbols, melodies["pitches"].sizes)
 
     def _costs(self, rows: Ints, columns: Ints) -> EditCosts:
         return EditCosts(unit_costs(rows, columns))
@@ -182,8 +178,9 @@ class MotivesMeasure(TreeMeasure):
     def trees(self, melodies: Packed) -> Labelled:
         return motive_forests(super().trees(melodies), self.motives, self.labels == "interval")
 
-    def _notes(self, melodies: Packed, trees: Labelled) -> Ints:
-        return trees.forest.leaves
+    def _encoded(self, melodies: Packed, trees: Labelled) -> EncodedTrees:
+        encoded = super()._encoded(melodies, trees)
+        return replace(encoded, notes=encoded.leaves)
 
 
 def _similarities(

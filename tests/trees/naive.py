@@ -1,4 +1,4 @@
-"""The metric tree by plain recursion, and melodies to try it on. Shares no code with the builder."""
+"""The metric tree by plain recursion, and melodies to try it on. It borrows nothing."""
 
 from fractions import Fraction
 from itertools import pairwise

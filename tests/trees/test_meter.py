@@ -11,7 +11,7 @@ from tests.trees.naive import tune
 
 TUNES = {
     "march": tune("G" + " C:3/2 D:1/2 E:1/2 F:1/2 G:1/2 A:1/2 G:2 E:1/2 D:1/2 E" * 4, "4/4", 1),
-    "waltz": tune("G" + " C:2 D:1/2 E:1/2 F E:1/2 D:1/2 E F G A:1/2 G:1/2" * 3, "3/4", 1),
+    "waltz": tune("G" + " C:2 D:1/2 E:1/2 F E:1/2 D:1/2 E F G A:1/2 G:1/2" * 6, "3/4", 1),
     "jig": tune("G" + " C:2 D E F G A:3 G F E" * 4, "6/8", 0.5, unit=0.5),
 }
 

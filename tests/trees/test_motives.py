@@ -1,8 +1,12 @@
+from pathlib import Path
+
 from rich.console import Console
 
 from gpualign.backends import Backend
 from gpualign.engine.motives import find_motives
 from gpualign.engine.trees import MotivesMeasure, TreeMeasure
+from gpualign.io.piece import ReadOptions
+from gpualign.io.read import read_melodies
 from gpualign.model.tree.node import metric_tree
 from gpualign.report.tree_text import tree_text
 from tests.trees.naive import tune
@@ -37,6 +41,13 @@ def test_a_near_return_has_its_distance():
 
 def test_a_phrase_is_listed_without_its_parts():
     assert bars_of(tune(CALL + TURN + "r:4 " + CALL + TURN)) == [[(0, 1, 2), (0, 4, 5)]]
+
+
+def test_a_frequent_figure_does_not_hide_the_phrase_around_it():
+    phrase = CALL + TURN + RUN + "B:4 "
+    found = bars_of(tune(phrase + (CALL + "r:4 ") * 6 + phrase))
+    assert [(0, 1, 4), (0, 17, 20)] in found
+    assert len(found[0]) == 8
 
 
 def test_two_melodies_list_only_what_they_share():
@@ -74,3 +85,9 @@ def test_the_terminal_tree_has_a_row_for_each_bar():
         "├─ 0 (rest rest 0) (rest rest G4)",
         "└─ 1 (-7 0 (+2 +2)) (C4 C4 (D4 E4))",
     ]
+
+
+def test_the_opening_of_mozarts_theme_returns():
+    theme = Path(__file__).parents[2] / "examples" / "mozart" / "theme.abc"
+    (melody,) = read_melodies(theme.name, theme.read_bytes(), ReadOptions(repeats=False))
+    assert [(0, 1, 8), (0, 17, 24)] in bars_of(melody)

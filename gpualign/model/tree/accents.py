@@ -33,8 +33,8 @@ FRESH_NOTES = 48
 """A longer melody mostly repeats itself, so its evidence counts as that of this many notes."""
 
 # A choice is a kind of bar with the pulse on which its first full bar starts.
-_CHOICES = [(*kind, phase) for kind in KINDS for phase in range(prod(kind[0]))]
-PULSES, BEATS, _RARITIES, PHASES = np.array([(prod(s), *rest) for s, *rest in _CHOICES]).T
+_CHOICES = [(s, beats, rarity, phase) for s, beats, rarity in KINDS for phase in range(prod(s))]
+PULSES, BEATS, _RARITIES, PHASES = np.array([(prod(c[0]), *c[1:]) for c in _CHOICES]).T
 
 
 def _levels(splits: tuple[int, ...], phase: int) -> list[tuple[int, int, int]]:

@@ -14,7 +14,8 @@ from gpualign.model.tree.prune import PRUNINGS, pruned
 from gpualign.packed import Packed
 
 Labels = Literal["interval", "pitch"]
-DEFAULT_PRUNE = "full"
+DEFAULT_PRUNE = "5"
+"""The pruning that recognises most in docs/trees.md."""
 
 
 class Labelled(NamedTuple):

@@ -27,11 +27,6 @@ class Forest:
     """In ticks from the start of the melody. The finest level can fall between two ticks."""
     lengths: Floats
 
-    @property
-    def leaves(self) -> Ints:
-        """How many leaves each tree has."""
-        return np.add.reduceat(self.notes != INNER, self.starts[:-1], dtype=np.int64)
-
     def keeping(self, kept: Bools) -> "Forest":
         """Without the other nodes, which must make up whole subtrees."""
         nodes = np.flatnonzero(kept)

@@ -20,7 +20,7 @@ WHOLE = 4 * TICKS
 def barred(melody: Melody) -> Melody:
     """The melody with the meters that its tree is built on.
 
-    >>> jig = Melody.from_notes([(67, 0.5)] + [(60, 1), (62, 0.5), (64, 1.5)] * 8)
+    >>> jig = Melody.from_notes([(67, 0.5)] + [(60, 1.5), (62, 1), (64, 0.5)] * 8)
     >>> barred(jig).meters
     (Meter(beats=6, unit=8, start=-120, bar=0),)
     """
