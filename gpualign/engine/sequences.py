@@ -10,6 +10,7 @@ import numpy as np
 from gpualign.arrays import Floats, Ints
 from gpualign.backends import Backend
 from gpualign.backends.problems import Mode, Pairs
+from gpualign.engine.bounds import most_gain
 from gpualign.engine.measure import Scores
 from gpualign.errors import GpualignError
 from gpualign.model import placement
@@ -89,9 +90,9 @@ class SequenceMeasure:
     ) -> Floats:
         if self.mode != "global":
             return np.ones(len(pairs.queries))
-        # The difference of the total lengths must be paid for at k1.
         a, b = queries.notes.totals[pairs.queries], targets.notes.totals[pairs.targets]
-        return self.global_similarities(2 * self.pricing.costs.k1 * np.minimum(a, b), a, b)
+        gains = most_gain(queries.notes, targets.notes, pairs, self.pricing.costs)
+        return self.global_similarities(gains, a, b)
 
     def trials(
         self, queries: EncodedMelodies, targets: EncodedMelodies, pairs: Pairs

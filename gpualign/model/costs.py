@@ -1,6 +1,7 @@
 """Pitch codes and their integer weights: Mongeau & Sankoff, sections 3, 4 and 7.
 
-With `pitch = "overlay"` a code is a pitch class, and shift `s` raises a target by `s` semitones.
+With `pitch = "overlay"` a code is a pitch class, plus 12 times a bit for each of the note's marks,
+and shift `s` raises a target by `s` semitones.
 With `pitch = "tonic"` a code is a mode and a height above the tonic, and shift `s` raises a target
 by `s - OCTAVE_SHIFTS` octaves. Either way, the last code is the rest.
 """
@@ -31,7 +32,7 @@ class Pricing(NamedTuple):
 
 
 def rest_code(model: Model) -> int:
-    return 2 * HEIGHTS if model.pitch == "tonic" else 12
+    return 2 * HEIGHTS if model.pitch == "tonic" else 12 << len(model.mark_weights)
 
 
 @lru_cache(maxsize=64)
@@ -59,9 +60,11 @@ def pricing_of(model: Model, mode: Mode, k2: float) -> Pricing:
 
 
 def _chromatic_tables(model: Model) -> tuple[Floats, Ints]:
-    classes = np.arange(12)
+    marks, classes = np.divmod(np.arange(rest_code(model)), 12)
     weights = np.array(model.semitone_weights, float)[(classes[:, None] - classes) % 12]
-    return weights, (classes[:, None] + classes) % 12
+    for bit, weight in enumerate(model.mark_weights):
+        weights += weight * ((marks[:, None] ^ marks) >> bit & 1)
+    return weights, 12 * marks + (np.arange(12)[:, None] + classes) % 12
 
 
 def _tonal_tables(model: Model) -> tuple[Floats, Ints]:

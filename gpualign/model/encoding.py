@@ -25,6 +25,14 @@ EQUAL_TOTAL = 2**10 * 3**3 * 5 * 7
 
 LENGTH_BINS = 96
 
+LONG = 1.5
+"""A note is long if it lasts more than this many mean notes."""
+
+PROFILE_NORM = 180
+"""The length of a pitch profile as a vector. The product of two fits 15 bits."""
+
+_NOISE = 1e-9  # rounding, which must not tip a comparison in one key or tempo and not in another
+
 
 class Scaling(IntEnum):
     NONE = 0
@@ -42,7 +50,9 @@ class EncodedMelodies:
     stretch: Floats
     """For each melody, its whole lengths to the tick."""
     pitch_profiles: Ints
-    """Rows of the time on each of 12 pitch classes, then all sounding time, then time × height."""
+    """Rows of the square root of each pitch class's share of the time, times `PROFILE_NORM`."""
+    centres: Floats
+    """Each melody's mean pitch, or mean height above its tonic, weighted by time."""
     recipe: tuple[Packed, Model, Scaling]
     _slowed: dict[float, "EncodedMelodies"] = field(default_factory=dict)
 
@@ -65,6 +75,7 @@ class EncodedMelodies:
 
 
 BIN_OF_LENGTH = np.rint(12 * np.log2(np.arange(240).clip(1))).astype(np.uint8)
+_CLASS_OF = np.arange(128, dtype=np.uint8) % 12
 
 
 def encode(melodies: Packed, model: Model, scaling: Scaling, ratio: float = 1.0) -> EncodedMelodies:
@@ -72,16 +83,17 @@ def encode(melodies: Packed, model: Model, scaling: Scaling, ratio: float = 1.0)
     room = int(pitches.starts[-1] - pitches.starts[0])
     starts, totals = np.zeros(count + 1, np.int64), np.empty(count, np.int64)
     codes, lengths = np.empty(room, np.int16), np.empty(room, np.int32)
-    stretch, profiles = np.empty(count), np.zeros((count, 14), np.int64)
-    tonal = model.pitch == "tonic"
+    stretch, centres, profiles = np.empty(count), np.empty(count), np.empty((count, 12), np.uint8)
+    tonal, marked = model.pitch == "tonic", bool(model.mark_weights)
     used = _encode(
         (pitches.starts, pitches.values, melodies["lengths"].values),
         keys_of(melodies) if tonal else np.empty(0, np.int8),
-        (model.rest == "join", rest_code(model), int(scaling), float(ratio)),
-        (starts, codes, lengths, totals, stretch, profiles),
+        (model.rest == "join", rest_code(model), marked),
+        (int(scaling), float(ratio), float(model.longest)),
+        (starts, codes, lengths, totals, stretch, profiles, centres),
     )
     notes = Sequences(starts, codes[:used], lengths[:used], totals)
-    return EncodedMelodies(notes, stretch, profiles, (melodies, model, scaling))
+    return EncodedMelodies(notes, stretch, profiles, centres, (melodies, model, scaling))
 
 
 def note_edges(pitches: Ints, model: Model) -> Ints:
@@ -91,30 +103,36 @@ def note_edges(pitches: Ints, model: Model) -> Ints:
 
 
 @jit
-def _encode(source: Any, keys: Ints, settings: Any, encoded: Any) -> int:
+def _encode(source: Any, keys: Ints, coding: Any, timing: Any, encoded: Any) -> int:
     source_starts, pitches, ticks = source
-    join_rests, rest, scaling, ratio = settings
-    starts, codes, lengths, totals, stretch, profiles = encoded
+    (join_rests, rest, marked), (scaling, ratio, longest) = coding, timing
+    starts, codes, lengths, totals, stretch, profiles, centres = encoded
+    times = np.empty(12, np.float64)
     stop = 0
     for melody in range(len(totals)):
-        start, total = stop, 0
-        key = int(keys[melody]) if len(keys) else 0
+        start, written = stop, 0
         for note in range(source_starts[melody], source_starts[melody + 1]):
-            pitch, length = int(pitches[note]), int(ticks[note])
-            if pitch == REST and join_rests:
-                if stop > start:
-                    lengths[stop - 1] += length
-                    total += length
-                continue
-            if pitch == REST:
-                codes[stop] = rest
-            elif len(keys):
-                codes[stop] = key // 12 * HEIGHTS + pitch - key % 12 - LOWEST
-            else:
-                codes[stop] = pitch % 12
-            lengths[stop] = length
-            total += length
-            stop += 1
+            if pitches[note] != REST or not join_rests:
+                codes[stop], lengths[stop] = pitches[note], 0
+                stop += 1
+            if stop > start:
+                lengths[stop - 1] += ticks[note]
+                written += int(ticks[note])
+
+        most = longest * written / (stop - start)
+        total = sounding = moment = 0.0
+        for pitch_class in range(12):
+            times[pitch_class] = 0
+        for note in range(start, stop):
+            pitch, time = int(codes[note]), min(float(lengths[note]), most)
+            total += time
+            if pitch != REST:
+                times[_CLASS_OF[pitch]] += time
+                sounding += time
+                moment += time * pitch
+        for pitch_class in range(12):
+            share = times[pitch_class] / sounding
+            profiles[melody, pitch_class] = int(PROFILE_NORM * np.sqrt(share) + _NOISE)
 
         factor = 1.0
         if scaling == Scaling.MEAN.value:
@@ -125,16 +143,21 @@ def _encode(source: Any, keys: Ints, settings: Any, encoded: Any) -> int:
             factor = _doubling(lengths, start, stop)
         factor *= ratio
 
-        # Ends are rounded, not lengths, so that errors do not add up.
-        end = scaled_end = 0
+        key = int(keys[melody]) if len(keys) else 0
+        centres[melody] = moment / sounding - key % 12
+        long, high = LONG * total / (stop - start) * (1 + _NOISE), moment / sounding + _NOISE
+        before, end, scaled_end = 127, 0.0, 0
         for note in range(start, stop):
-            length, code = int(lengths[note]), int(codes[note])
-            if code != rest and len(keys):
-                profiles[melody, 12] += length
-                profiles[melody, 13] += length * (code % HEIGHTS)
-            elif code != rest:
-                profiles[melody, code] += length
-            end += length
+            pitch, time = int(codes[note]), min(float(lengths[note]), most)
+            if pitch == REST:
+                codes[note] = rest
+            elif len(keys):
+                codes[note] = key // 12 * HEIGHTS + pitch - key % 12 - LOWEST
+            else:
+                marks = int(pitch > before) + 2 * int(time > long) + 4 * int(pitch > high)
+                codes[note], before = int(_CLASS_OF[pitch]) + 12 * marks * marked, pitch
+            # Ends are rounded, not lengths, so that errors do not add up.
+            end += time
             length = max(int(end * factor + 0.500001) - scaled_end, 1)
             lengths[note] = min(length, MAX_TICKS)  # the total then shows the overflow
             scaled_end += length

@@ -4,9 +4,11 @@ Choices are bit masks. Where two are equally good both are tried, so that swappi
 the melodies changes nothing.
 """
 
+from typing import Any
+
 import numpy as np
 
-from gpualign.arrays import Ints
+from gpualign.arrays import Floats, Ints
 from gpualign.backends.problems import Pairs
 from gpualign.jit import jit
 from gpualign.model.costs import OCTAVE_SHIFTS
@@ -15,20 +17,28 @@ from gpualign.model.encoding import LENGTH_BINS, EncodedMelodies
 EVERY_SEMITONE = 2**12 - 1
 TEMPO_RATIOS = (1.0, 2.0, 1 / 2, 3 / 2, 2 / 3, 4 / 3, 3 / 4)
 TEMPOS_TRIED = 3
+
+# Mean pitches count in twelfths of a semitone. What a shift leaves between them, in the nearest
+# octave, is squared and taken from the profiles' product: a tritone costs a sixth of the most.
+_STEPS = 12
+_OCTAVE = 12 * _STEPS
+_APART = (np.arange(2 * _OCTAVE) + _OCTAVE // 2) % _OCTAVE - _OCTAVE // 2
+_PENALTIES = _APART**2
 _BIN_STEPS = np.rint(12 * np.log2(TEMPO_RATIOS)).astype(np.int64)
 
 
 def overlaying_shifts(queries: EncodedMelodies, targets: EncodedMelodies, pairs: Pairs) -> Ints:
-    """The shift under which the two melodies spend the most time on the same pitch classes."""
+    """The shift that best overlays the melodies' pitch profiles, and their mean pitches too."""
     masks = np.empty(len(pairs.queries), np.int32)
-    _overlay(queries.pitch_profiles, targets.pitch_profiles, *pairs, masks)
+    sides = ((side.pitch_profiles, side.centres) for side in (queries, targets))
+    _overlay(*sides, *pairs, masks)
     return masks
 
 
 def nearest_octaves(queries: EncodedMelodies, targets: EncodedMelodies, pairs: Pairs) -> Ints:
     """The octave that brings the mean pitches closest, once both melodies share a tonic."""
     masks = np.empty(len(pairs.queries), np.int32)
-    _nearest_octaves(queries.pitch_profiles, targets.pitch_profiles, *pairs, masks)
+    _nearest_octaves(queries.centres, targets.centres, *pairs, masks)
     return masks
 
 
@@ -48,28 +58,40 @@ def set_bits(masks: Ints) -> tuple[Ints, Ints]:
 
 
 @jit
-def _overlay(
-    query_times: Ints, target_times: Ints, queries: Ints, targets: Ints, masks: Ints
-) -> None:
+def _overlay(query_side: Any, target_side: Any, queries: Ints, targets: Ints, masks: Ints) -> None:
+    """Each 64-bit word holds the products for four shifts, so one multiplication serves four."""
+    (query_profiles, query_centres), (target_profiles, target_centres) = query_side, target_side
+    words, query, centre = np.empty(20, np.int64), -1, 0
     for pair in range(len(masks)):
-        query, target = query_times[queries[pair]], target_times[targets[pair]]
-        best, mask = -1, 0
-        for shift in range(12):
-            shared = 0
-            for pitch_class in range(12):
-                shared += int(query[(pitch_class + shift) % 12]) * int(target[pitch_class])
-            mask = (mask if shared <= best else 0) | (shared >= best) << shift
-            best = max(best, shared)
+        if queries[pair] != query:
+            query = queries[pair]
+            centre = int(_STEPS * query_centres[query] + 0.500001)
+            for first in range(len(words)):
+                words[first] = 0
+                for lane in range(4):
+                    words[first] |= int(query_profiles[query, (first + lane) % 12]) << 16 * lane
+        target = targets[pair]
+        apart = (centre - int(_STEPS * target_centres[target] + 0.500001)) % _OCTAVE + _OCTAVE
+        best, mask = -(2**31), 0
+        for first in range(0, 12, 4):
+            products = 0
+            for each in range(12):
+                products += int(words[first + each]) * int(target_profiles[target, each])
+            for lane in range(4):
+                shift = first + lane
+                fit = (products >> 16 * lane & 0xFFFF) - int(_PENALTIES[apart - _STEPS * shift])
+                mask = (mask if fit <= best else 0) | (fit >= best) << shift
+                best = max(best, fit)
         masks[pair] = mask
 
 
 @jit
 def _nearest_octaves(
-    query_times: Ints, target_times: Ints, queries: Ints, targets: Ints, masks: Ints
+    query_centres: Floats, target_centres: Floats, queries: Ints, targets: Ints, masks: Ints
 ) -> None:
     for pair in range(len(masks)):
-        query, target = query_times[queries[pair]], target_times[targets[pair]]
-        octaves = (query[13] / query[12] - target[13] / target[12]) / 12 + OCTAVE_SHIFTS + 0.5
+        apart = query_centres[queries[pair]] - target_centres[targets[pair]]
+        octaves = apart / 12 + OCTAVE_SHIFTS + 0.5
         masks[pair] = 1 << int(octaves - 1e-12) | 1 << int(octaves + 1e-12)
 
 

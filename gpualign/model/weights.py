@@ -1,5 +1,6 @@
 """A model's settings, from a preset or a TOML file. Weights follow Mongeau & Sankoff, section 7."""
 
+import math
 import tomllib
 from dataclasses import dataclass, fields, replace
 from functools import cache
@@ -12,6 +13,10 @@ from gpualign.errors import GpualignError
 PRESETS = ("variants", "paper", "atonal", "rhythm")
 DECIMALS = 3
 MAX_WEIGHT = 10
+MARKS = ("rising", "long", "high")
+"""What a note may be besides its pitch. Each has a weight, for linking it to a note that is not."""
+
+_UNUSED = {"overlay": ("deg", "ton"), "tonic": ("semitones", *MARKS)}
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,11 @@ class Model:
     semitones: tuple[float, ...] = ()
     deg: tuple[float, ...] = ()
     ton: tuple[float, ...] = ()
+    rising: float = 0
+    long: float = 0
+    high: float = 0
+    longest: float = math.inf
+    mean: Literal["arithmetic", "geometric"] = "arithmetic"
     max_group: int | None = None
 
     def __post_init__(self) -> None:
@@ -45,6 +55,12 @@ class Model:
             )
             for weight in table:
                 check_weight(f"each weight in {name}", weight)
+        for name in MARKS:
+            check_weight(name, getattr(self, name))
+        longest = self.longest
+        _require(isinstance(longest, int | float) and longest >= 2, "longest must be 2 or more")
+        means = ("arithmetic", "geometric")
+        _require(self.mean in means, 'mean must be "arithmetic" or "geometric"')
         group = self.max_group
         _require(group is None or (type(group) is int and group > 0), "max_group must be 1 or more")
 
@@ -63,8 +79,8 @@ class Model:
             for name in settings:
                 _require(name in known, f"unknown setting {name!r}; use base, {', '.join(known)}")
             model = replace(_preset(base), **settings)
-            for name in settings.keys() & {"semitones", "deg", "ton"}:
-                used = (name == "semitones") == (model.pitch == "overlay")
+            for name in settings:
+                used = name not in _UNUSED[model.pitch]
                 _require(used, f'{name} has no effect with pitch = "{model.pitch}"')
         except FileNotFoundError:
             presets = ", ".join(PRESETS)
@@ -75,10 +91,26 @@ class Model:
 
     def to_toml(self) -> str:
         """The text of a file that `load` reads back as this model."""
-        unused = ("deg", "ton") if self.pitch == "overlay" else ("semitones",)
+        unused = _UNUSED[self.pitch]
         settings = {k: v for k, v in vars(self).items() if v is not None and k not in unused}
         lines = (f"{k} = {list(v) if isinstance(v, tuple) else v!r}\n" for k, v in settings.items())
         return "".join(lines)
+
+    @property
+    def mark_weights(self) -> tuple[float, ...]:
+        """A weight for each of `MARKS`, or nothing if the model marks no notes."""
+        weights = tuple(getattr(self, name) for name in MARKS)
+        return weights if self.pitch == "overlay" and any(weights) else ()
+
+    def for_passages(self) -> "Model":
+        """Without what rests on a whole melody, since a passage would read otherwise alone.
+
+        A wrong pitch takes on the marks' weights, up to the price of deleting and inserting it.
+        """
+        extra = sum(self.mark_weights)
+        dearer = (max(w, round(min(w + extra, 2 * self.k1), DECIMALS)) for w in self.semitones[1:])
+        semitones = (*self.semitones[:1], *dearer)
+        return replace(self, semitones=semitones, rising=0, long=0, high=0, longest=math.inf)
 
     @property
     def semitone_weights(self) -> tuple[float, ...]:
