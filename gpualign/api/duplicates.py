@@ -1,6 +1,6 @@
 """Finds the melodies of a corpus that are copies of each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 from gpualign.analysis.duplicates import Survey
@@ -10,6 +10,7 @@ from gpualign.engine.jobs import blocks
 from gpualign.errors import GpualignError
 
 DEFAULT_THRESHOLD = 0.85
+DEFAULT_MODEL = "copies"
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ def dedupe(
     """Groups of near-duplicates in any key and tempo, by the name of the one to keep.
 
     That one is written rather than performed, then has the most notes, then the shortest name.
-    Each of the others is at least `threshold` similar to it. A long call that is killed resumes
-    when it is made again.
+    Each of the others is at least `threshold` similar to it, under the `copies` model unless
+    another is given. A long call that is killed resumes when it is made again.
 
     >>> from gpualign import Melody
     >>> tune = Melody.from_notes([(60, 1), (62, 1), (67, 2)], name="tune")
@@ -53,6 +54,8 @@ def dedupe(
     settings, execution = split(options)
     if settings.mode not in (None, "global"):
         raise GpualignError("dedupe compares whole melodies; batch finds the passages they share")
+    if settings.method == "sequence":
+        settings = replace(settings, model=settings.model or DEFAULT_MODEL)
     measure, corpus = settings.measure(), Corpus.of(corpus, execution.threads)
     survey = Survey(corpus)
     with Checkpoint() as checkpoint:

@@ -56,7 +56,7 @@ MODEL = click.Option(
     ["--model"],
     type=INPUT,
     metavar="NAME|FILE",
-    help="variants (the default), paper, atonal, rhythm, or a TOML file.",
+    help="variants (the default), paper, atonal, rhythm, copies (for dedupe), or a TOML file.",
 )
 EXECUTION = (
     choice("--backend", "auto cuda cpu reference", "Where to compute. [default: auto]"),

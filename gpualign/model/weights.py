@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from gpualign.errors import GpualignError
 
-PRESETS = ("variants", "paper", "atonal", "rhythm")
+PRESETS = ("variants", "paper", "atonal", "rhythm", "copies")
 DECIMALS = 3
 MAX_WEIGHT = 10
 MARKS = ("rising", "long", "high")

@@ -14,7 +14,7 @@ from tests.melodies import melodies
 
 weights = st.integers(0, 20).map(lambda twentieths: twentieths / 20)
 models = st.one_of(
-    st.sampled_from(["variants", "paper", "atonal", "rhythm"]),
+    st.sampled_from(["variants", "paper", "atonal", "rhythm", "copies"]),
     st.builds(
         lambda semitones, rest: replace(Model.load("atonal"), semitones=semitones, rest=rest),
         st.tuples(*[weights] * 7),
@@ -42,5 +42,5 @@ def test_no_pair_beats_its_bound(mode, tunes, model):
 def test_the_bound_tells_pitches_apart_where_lengths_agree():
     scale = Melody.from_notes([(60 + step, 1) for step in range(12)])
     trill = Melody.from_notes([(60, 1), (62, 1)] * 6)
-    bounds, _ = bounds_and_scores([scale, trill])
-    assert bounds[1] < 0.8
+    bounds, _ = bounds_and_scores([scale, trill], model="copies")
+    assert bounds[1] == pytest.approx(2 / 12)
