@@ -74,7 +74,8 @@ def test_groups_on_both_sides_of_the_window_and_ring_sizes(backend, mode, max_gr
 def test_groups_that_reach_across_strips(backend, mode):
     rng = np.random.default_rng(3)
     queries = batch(rng, [[1] * size for size in (385, 512, 513, 800)])
-    targets = batch(rng, [[700], [250, 12, 257], [300] * 3, [5] * 31 + [256] * 2, [9] * 64])
+    far = [1] * 50 + [700] + [1] * 49
+    targets = batch(rng, [[700], [250, 12, 257], [5] * 31 + [256] * 2, [9] * 64, far])
     assert_equals_cpu(backend, *problem(rng, queries, targets, gentle_costs(rng, mode)))
 
 

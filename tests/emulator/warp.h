@@ -78,10 +78,8 @@ __attribute__((noinline)) static void run(unsigned thread) {
     setcontext(&context);
 }
 
-using Fold = uint64_t (*)(uint64_t sum, uint64_t value, int lane);
-
-// Meets the lanes of `mask` at one source line. Returns the value of lane `source`, or all folded.
-static uint64_t meet(unsigned mask, int line, uint64_t value, int source, Fold fold = nullptr) {
+// Meets the lanes of `mask` at one source line. Returns the value of lane `source`.
+static uint64_t meet(unsigned mask, int line, uint64_t value, int source) {
     Fiber &self = fibers[threadIdx.x], *warp = fibers + threadIdx.x / 32 * 32;
     if (!(mask >> threadIdx.x % 32 & 1)) fail("a lane is missing from its own mask", line);
     if (!(mask >> source & 1)) fail("shuffle from a lane outside the mask", line);
@@ -92,15 +90,10 @@ static uint64_t meet(unsigned mask, int line, uint64_t value, int source, Fold f
         last = !(mask >> lane & 1) || (warp[lane].state == IN_WARP && warp[lane].mask == mask);
     if (!last) return wait(IN_WARP), self.result;
 
-    uint64_t sum = 0;
     for (int lane = 0; lane < 32; lane++) {
         if (!(mask >> lane & 1)) continue;
         if (warp[lane].line != line) fail("divergent warp operation", line);
-        if (fold) sum = fold(sum, warp[lane].value, lane);
-    }
-    for (int lane = 0; lane < 32; lane++) {
-        if (!(mask >> lane & 1)) continue;
-        warp[lane].result = fold ? sum : warp[warp[lane].source].value;
+        warp[lane].result = warp[warp[lane].source].value;
         warp[lane].state = READY;
     }
     return wait(READY), self.result;
@@ -172,7 +165,7 @@ const char* launch(void (*kernel)(T...), const Launch* request) {
     struct sigaction handler = {}, before[5];
     handler.sa_handler = [](int signal) {
         bool memory = signal == SIGSEGV || signal == SIGBUS;
-        fail(memory ? "access out of bounds" : "undefined behaviour (overflow, index or alignment)");
+        fail(memory ? "access out of bounds" : "undefined behaviour (overflow, index, alignment)");
     };
     for (int n = 0; n < 5; n++) sigaction(signals[n], &handler, before + n);
     if (!sigsetjmp(failure, 1))

@@ -83,12 +83,13 @@ class _Aligner:
         result = gpu.allocate(len(shifts), np.int32)
         tile = gpu.upload(_as(np.int32, pairs.targets)), gpu.upload(_as(np.uint8, shifts)), result
         for launch in plan.launches(self.queries, self.targets, pairs, shared=shared):
-            warps, scratch = launch.tasks, (result, np.int32(0), np.int32(0))  # never read
+            warps, scratch = launch.tasks, result  # any array will do where there are no rings
             if rings:
                 room = max(1, gpu.free_memory() // (4 * rings.ints))
                 warps = min(warps, room, WARPS_PER_PROCESSOR * gpu.processors)
-                scratch = gpu.allocate(warps * rings.ints, np.int32), *map(np.int32, rings)
+                scratch = gpu.allocate(warps * rings.ints, np.int32)
+            memory = scratch, *map(np.int32, rings or (0, 0))
             work = gpu.upload(launch.runs), np.int32(len(launch.runs)), np.int32(launch.tasks)
             kernel = kernel_name(launch.rows, self.mode, shared=shared)
-            gpu.launch(SOURCE, kernel, warps, plan.WARP, *self.problem, *tile, *work, *scratch)
+            gpu.launch(SOURCE, kernel, warps, plan.WARP, *self.problem, *tile, *work, *memory)
         return gpu.download(result)

@@ -3,7 +3,7 @@
 // The table holds gains, G = k1 (A + B) - d, where A and B are the lengths of the query and the
 // target so far. Insertion and deletion then add 0, and linking a note to a group adds
 // 2 k1 min(note, group) less the interval costs. Those costs are kept as running sums, and a cell's
-// "opening" is the gain before it plus the sum before it, so one more group is a min and an add-max.
+// "opening" is the gain before it plus the sum before it: one more group is a min and an add-max.
 //
 // A team of lanes shares a pair. Each member keeps ROWS notes of the query in registers and meets
 // one note of the target a step, one step after the member above it. A query that is too long for
@@ -75,15 +75,15 @@ struct Member {
     int edge[WINDOW + ROWS];  // edge[WINDOW + r] is the span up to the end of row r
     int shortest[WINDOW];     // the least span of k + 1 rows that one more row could join
     int longest;              // the span of the longest row
-    int query_floor[ROWS], target_length;
+    int query_floor[ROWS], target_floor;
     int gain[ROWS], row_sum[ROWS], corner;
     int best;                 // the most by which a gain that may end the trace tops its floor
     int too_deep;
 
-    // `before` is the length of the query above this member.
-    __device__ void start(int before) {
+    // `floor` is the gain in the table's first column, just above this member.
+    __device__ void start(int floor) {
         const int first = index * ROWS;
-        corner = MODE == LOCAL ? costs.slope * before : 0;
+        corner = floor;
 #pragma unroll
         for (int r = 1 - WINDOW; r < ROWS; r++) {
             const bool real = 0 <= first + r && first + r < query.size;
@@ -93,8 +93,8 @@ struct Member {
             length[r] = ticks;
             weight_row[r] = real ? query.codes[first + r] * costs.codes : 0;
             longest = max(longest, costs.rate * ticks);
-            before += ticks;
-            gain[r] = query_floor[r] = MODE == LOCAL ? costs.slope * before : 0;
+            if (MODE == LOCAL) floor += costs.slope * ticks;
+            gain[r] = query_floor[r] = floor;
         }
 #pragma unroll
         for (int k = 1; k <= WINDOW; k++) {
@@ -112,8 +112,7 @@ struct Member {
     }
 
     __device__ void advance(int step, int column, unsigned code, int ticks) {
-        target_length += ticks;
-        const int target_floor = MODE == WITHIN || MODE == LOCAL ? costs.slope * target_length : 0;
+        if (MODE == WITHIN || MODE == LOCAL) target_floor += costs.slope * ticks;
         int above = target_floor, sum = 0;
         if (index > 0) {
             const int* post = rings.post(index - 1, column);
@@ -274,12 +273,12 @@ __global__ void __launch_bounds__(WARP, SHARED && ROWS <= 8 ? 12 : 8) align(
                            columns + run.team_size - 1, team * run.team_size};
 
         const int strips = (m - 1) / (WARP * ROWS) + 1;
-        int best = 0, too_deep = SHARED && strips > 1, before = 0, counted = 0;
+        int best = 0, too_deep = SHARED && strips > 1, floor = 0, counted = 0;
         for (int strip = 0; strip < (SHARED ? strips == 1 : strips); strip++) {
             Member<ROWS, MODE, SHARED> self{costs, rings, query, target, strip * WARP + member};
             for (; MODE == LOCAL && counted < min(self.index * ROWS, m); counted++)
-                before += query.lengths[counted];
-            self.start(before);
+                floor += slope * query.lengths[counted];
+            self.start(floor);
 
             // Each note is fetched a step early, to hide the wait.
             int code = costs.shift(target.codes[0]), ticks = target.lengths[0];
