@@ -15,8 +15,12 @@ _CLASHES = 0.03
 """The share of notes that may sound together in parts that take turns."""
 _LEAST_TURN = 0.25
 """Beside an accompaniment, a part with less than this share of the tune's notes is a fill."""
+_THICKER = 0.25
+"""A part whose share of chord notes is this much greater accompanies."""
 _SAME_REGISTER = 14
+"""Semitones between the mean pitches of parts that may alternate note by note."""
 _PHRASE = 8
+"""Notes to a turn, for parts that lie farther apart."""
 _MOST_LISTED = 12
 
 
@@ -78,10 +82,13 @@ def _shared(
     tune, sharers = parts[lead], []
     for index in others[: _MOST_SHARERS - 1]:
         part = parts[index]
+        # A short part may still meet the other on one note.
+        allowed = max(_CLASHES * len(part.onsets), min(len(part.onsets) // 3, 2))
         if (
-            traits[index].chordal < traits[lead].chordal + 0.25
+            traits[index].chordal < traits[lead].chordal + _THICKER
+            and traits[index].named >= traits[lead].named
             and len(part.onsets) >= least * len(parts[lead].onsets)
-            and _clashes(tune, part) + _clashes(part, tune) <= _CLASHES * len(part.onsets)
+            and _clashes(tune, part) + _clashes(part, tune) <= allowed
         ):
             # A bass between the notes of a tune is no turn; a whole phrase in another octave is.
             turns = len(np.unique(tune.onsets.searchsorted(part.onsets)))

@@ -20,6 +20,8 @@ ENGRAVED = "gpualign: note values as written"
 PICKUP = "gpualign: the first bar is a pickup"
 """Added where that bar is filled out with silence, since MIDI has no other way to shorten it."""
 
+MAX_MARKS = 100_000
+
 _LONGEST_GUESS = 4.0
 """Quarter notes that a note of unknown length may last."""
 _ONE_CHORD = 0.1
@@ -80,6 +82,8 @@ def _piece(score: ScoreTick, division: int, engraved: bool) -> Piece:
 
 def _each(items: Any) -> list[Any]:
     """A symusic list by index, since its iterators end by throwing a slow C++ exception."""
+    if len(items) > MAX_MARKS:
+        raise GpualignError(f"the file is over the limit of {MAX_MARKS:,} tempos, meters or keys")
     return [items[index] for index in range(len(items))]
 
 

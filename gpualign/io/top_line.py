@@ -42,11 +42,15 @@ class Layers(NamedTuple):
     """For each strike, its semitones below a note that is held over it, or 0."""
 
 
+def columns_of(part: Part) -> tuple[Floats, Floats, Ints]:
+    """Copies of the one type that the compiled loops take, whichever reader made the part."""
+    return part.onsets.astype(float), part.ends.astype(float), part.pitches.astype(np.int64)
+
+
 def layers_of(part: Part, engraved: bool) -> Layers:
-    columns = part.onsets.astype(float), part.ends.astype(float), part.pitches.astype(np.int64)
     table = np.zeros((3, len(part.onsets)), np.int64)
     spread = _WRITTEN_SPREAD if engraved else _PLAYED_SPREAD
-    count = _layer(*columns, spread, np.full(128, -np.inf), table)
+    count = _layer(*columns_of(part), spread, np.full(128, -np.inf), table)
     return Layers(table[0, :count], table[1], table[2, :count])
 
 
@@ -80,6 +84,7 @@ def _shares_under(part: Part, below: Bools, layers: Layers) -> Floats:
     top, hidden = tops[strikes], depths[strikes] > 0
     # Notes that move with the top note thicken the tune, and say little about the accompaniment.
     doubling = abs(part.ends - part.ends[top]) < 0.1 * (part.ends - part.onsets)[top]
+    doubling &= part.pitches[top] - part.pitches <= 12
     under = np.where(hidden, 1.0, below * np.where(doubling, 0.1, 1.0))
     width = 128 + 4
     cells = (1 + np.arange(len(top)) // _PASSAGE) * width + part.pitches + 2
@@ -97,6 +102,7 @@ def _layer(
 ) -> int:
     """Fill the rows of `table` as `Layers` has them, and return the number of strikes."""
     count = first = 0
+    silent_from = -np.inf
     while first < len(onsets):
         top, stop = first, first + 1
         while stop < len(onsets) and onsets[stop] - onsets[first] <= spread:
@@ -110,12 +116,13 @@ def _layer(
                 top = stop
             stop += 1
         heard_until = min(ends[top], onsets[stop]) if stop < len(onsets) else ends[top]
-        for pitch in range(pitches[top] + 1, 128):
+        for pitch in range(pitches[top] + 1, 128 if silent_from > onsets[top] else 0):
             if held_until[pitch] > 0.25 * onsets[top] + 0.75 * heard_until:
                 table[2, count] = pitch - pitches[top]
         for note in range(first, stop):
             table[1, note] = count
             held_until[pitches[note]] = min(ends[note], onsets[note] + _LONGEST_HOLD)
+            silent_from = max(silent_from, ends[note])
         table[0, count] = top
         count, first = count + 1, stop
     return count

@@ -4,10 +4,10 @@ import re
 from math import log, sqrt
 from typing import NamedTuple, Self
 
-import numpy as np
-
+from gpualign.arrays import Floats, Ints
 from gpualign.io.piece import Part
-from gpualign.io.top_line import layers_of
+from gpualign.io.top_line import columns_of, layers_of
+from gpualign.jit import jit
 from gpualign.notation import pitch_name
 
 _TUNE_NAME = re.compile(r"\b(m.lod|vo[cxiz]|lead|solo|sopran|tune|cant[ou]|gesang)|旋律|メロ", re.I)
@@ -42,16 +42,13 @@ class Traits(NamedTuple):
         """Measure a part of a piece that lasts from `start` to `end`."""
         tops, _, depths = layers_of(part, engraved)
         heard = tops[depths == 0]
-        pitches, count = part.pitches[heard].astype(np.int64), len(heard)
-        values = np.concatenate((part.onsets[heard[1:]], part.ends[heard[-1:]]))
-        values -= part.onsets[heard]
-        leaps, before, after = abs(pitches[1:] - pitches[:-1]), values[:-1], values[1:]
-        changes = (after > _NEW_VALUE * before) | (before > _NEW_VALUE * after)
+        count = len(heard)
+        pitch_sum, moving, steps, changes = _tally(*columns_of(part), heard)
         return cls(
-            int(pitches.sum()) / count,
-            float(np.minimum(values, _LONGEST_NOTE).sum()) / max(end - start, 1.0),
-            int(np.count_nonzero((leaps > 0) & (leaps <= 2))) / count,
-            int(np.count_nonzero(changes)) / count,
+            pitch_sum / count,
+            moving / max(end - start, 1.0),
+            steps / count,
+            changes / count,
             1 - count / len(part.onsets),
             min((float(part.onsets[0]) - start) / _INTRODUCTION, 1.0),
             -1 if _BACKING_NAME.search(part.name) else int(bool(_TUNE_NAME.search(part.name))),
@@ -76,3 +73,20 @@ class Traits(NamedTuple):
             f"{self.steps:.0%} steps, {self.chordal:.0%} chord notes"
             + (", named like a tune" if self.named > 0 else "")
         )
+
+
+@jit
+def _tally(onsets: Floats, ends: Floats, pitches: Ints, heard: Ints) -> tuple[int, float, int, int]:
+    """Over the `heard` notes: the sum of pitches, the time moving, the steps and the new values."""
+    pitch_sum = steps = changes = 0
+    moving = before = 0.0
+    for index in range(len(heard)):
+        note = heard[index]
+        value = (onsets[heard[index + 1]] if index + 1 < len(heard) else ends[note]) - onsets[note]
+        pitch_sum += pitches[note]
+        moving += min(value, _LONGEST_NOTE)
+        if index:
+            steps += 0 < abs(pitches[note] - pitches[heard[index - 1]]) <= 2
+            changes += value > _NEW_VALUE * before or before > _NEW_VALUE * value
+        before = value
+    return pitch_sum, moving, steps, changes

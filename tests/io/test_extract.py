@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from bench.arrangements import accompaniment, band, doubled, merged, notes_of, part_of, with_rests
 from bench.extraction import chord_pairs, f_measure, parts_of, pop_pairs, skyline
 from gpualign.errors import GpualignError
-from gpualign.io import top_line
+from gpualign.io import top_line, traits
 from gpualign.io.extract import lines_of
 from gpualign.io.piece import Piece, ReadOptions
 from gpualign.io.read import read_melodies
@@ -141,9 +141,9 @@ def test_any_notes_give_a_rising_line_of_them_with_or_without_numba(tables):
     assert set() < set(map(tuple, notes_of(line))) <= set(map(tuple, notes_of(merged(parts))))
     assert (line.chords[:, 1] < line.pitches[line.chords[:, 0]]).all()
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("_layer", "_best_path"):
-            function = getattr(top_line, name)
-            patch.setattr(top_line, name, getattr(function, "py_func", function))
+        for module, name in ((top_line, "_layer"), (top_line, "_best_path"), (traits, "_tally")):
+            function = getattr(module, name)
+            patch.setattr(module, name, getattr(function, "py_func", function))
         assert np.array_equal(notes_of(line_of(*parts)), notes_of(line))
 
 

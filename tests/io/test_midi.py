@@ -28,6 +28,7 @@ READABLE = sorted(ODD.glob("*.mid"))
 PLAIN = timeline()
 BODY = events(PLAIN) + END
 CONDUCTOR = events([(0, b"\xff\x51\x03\x07\xa1\x20")]) + END
+AT_100_QPM = b"\xff\x51\3\x09\x27\xc0"
 HIGHER = [pitch + 12 for pitch in PITCHES]
 
 
@@ -71,9 +72,7 @@ KINDS = {
     "pitch over 127": with_events((0, b"\x90\xc8\x50"), (9, b"\x80\xc8\0")),
     "velocity over 127": midi(track([(tick, message[:2] + b"\xc8") for tick, message in PLAIN])),
     "tempo zero": with_events((0, b"\xff\x51\x03\0\0\0")),
-    "short meta events": with_events(
-        (0, b"\xff\x51\x01\7"), (0, b"\xff\x58\0"), (0, b"\xff\x59\0")
-    ),
+    "short metas": with_events((0, b"\xff\x51\x01\7"), (0, b"\xff\x58\0"), (0, b"\xff\x59\0")),
     "meter 0/4 and 4/512": with_events((0, b"\xff\x58\2\0\2"), (0, b"\xff\x58\2\4\x09")),
     "ticks past 32 bits": midi(chunk(events(PLAIN) + b"\xff\xff\xff\x7f\xff\6\0" * 20 + END)),
     "Shift JIS name": with_events((0, b"\xff\x03\x04" + "旋律".encode("shift_jis"))),
@@ -88,14 +87,13 @@ KINDS = {
         track([(t, bytes([m[0] | i // 2 % 5]) + m[1:]) for i, (t, m) in enumerate(PLAIN)])
     ),
     "split over two tracks": midi(track(PLAIN[14:]), track(PLAIN[:14])),
+    "handed over on one note": midi(track(PLAIN[12:]), track(PLAIN[:14])),
     "format 0 with drums": midi(track(timeline(480, 9, HIGHER) + PLAIN), layout=0),
     "format 2 with a conductor": midi(chunk(CONDUCTOR), track(PLAIN), layout=2),
     "GM2 drums": drums_on(3, [b"\xb3\x00\x78"]),
     "XG drums": drums_on(3, [b"\xf0\x08\x43\x10\x4c\0\0\x7e\0\xf7", b"\xb3\x00\x7f"]),
     "GS drums": drums_on(10, [b"\xf0\x0a\x41\x10\x42\x12\x40\x1a\x15\x02\x0f\xf7"]),
-    "SMPTE at 100 qpm": midi(
-        track([(0, b"\xff\x51\3\x09\x27\xc0"), *timeline(600)]), division=0xE728
-    ),
+    "SMPTE at 100 qpm": midi(track([(0, AT_100_QPM), *timeline(600)]), division=0xE728),
     "SMPTE at 30 frames": midi(track(timeline(1200)), division=0xE250),
     **{f"{tpq} ticks": midi(track(timeline(tpq)), division=tpq) for tpq in (1, 25, 1000, 32767)},
 }
@@ -143,6 +141,7 @@ def test_files_with_no_melody_name_the_cause(name, cause):
         pytest.param(midi(), "no tracks", id="header"),
         pytest.param(midi(track(PLAIN), division=0), "no unit of time", id="division"),
         pytest.param(midi(*[track([])] * (midi_repair.MAX_TRACKS + 1)), "limit", id="tracks"),
+        pytest.param(midi(chunk((b"\1" + AT_100_QPM) * 100_001)), "tempos", id="marks"),
     ],
 )
 def test_impossible_files_are_refused(data, cause):
@@ -157,7 +156,7 @@ def test_a_file_over_the_note_limit_is_refused_before_it_is_parsed():
 
 
 def test_marks_are_read():
-    marks = [b"\xff\x59\2\xfd\1", b"\xff\x58\4\6\3\x18\x08", b"\xff\x51\3\x09\x27\xc0"]
+    marks = [b"\xff\x59\2\xfd\1", b"\xff\x58\4\6\3\x18\x08", AT_100_QPM]
     melody = read(with_events(*((0, mark) for mark in marks)), key=Key.parse("G"))
     assert (str(melody.signature), str(melody.key)) == ("C minor", "G major")
     assert (str(melody.meters[0]), melody.tempos[0].qpm) == ("6/8", 100)
