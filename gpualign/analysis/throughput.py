@@ -55,7 +55,7 @@ def check(measure: AnyMeasure, queries: Corpus, targets: Corpus, distances: Floa
     rng = np.random.default_rng(0)
     rows, columns = (rng.integers(size, size=PAIRS_CHECKED) for size in distances.shape)
     cells = (queries.sizes[rows] * targets.sizes[columns] * measure.passes).cumsum()
-    each = np.arange(max(1, np.count_nonzero(cells < CELLS_CHECKED)), dtype=np.int32)
+    each = np.arange(max(1, int((cells < CELLS_CHECKED).sum())), dtype=np.int32)
     sample = (
         measure.encode(Packed.of([corpus[index] for index in chosen[each].tolist()]))
         for corpus, chosen in [(queries, rows), (targets, columns)]

@@ -17,6 +17,8 @@ from gpualign.melody import Melody
 from gpualign.packed import Packed
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from gpualign.engine.motives import Motive
     from gpualign.engine.tree_alignment import TreeAlignment
 
@@ -59,6 +61,14 @@ def align_with(
 
     assert isinstance(measure, EditMeasure)
     return measure.align(a, b, backend)
+
+
+def plot(alignment: "Alignment | TreeAlignment") -> "Figure":
+    """A matplotlib figure of two piano rolls and their trace, or of two trees and their mapping."""
+    from gpualign.report.plots import figure_of
+    from gpualign.report.trace_picture import trace_scene
+
+    return figure_of(trace_scene(alignment))
 
 
 def passages(

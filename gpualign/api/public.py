@@ -1,9 +1,10 @@
 """Everything that users import from `gpualign`."""
 
+from gpualign.api.clusters import cluster
 from gpualign.api.duplicates import Duplicates, dedupe
 from gpualign.api.indexing import index
 from gpualign.api.matrices import cdist, pdist
-from gpualign.api.pairs import align, distance, motives, passages, similarity
+from gpualign.api.pairs import align, distance, motives, passages, plot, similarity
 from gpualign.api.search import Hit, search, search_many
 from gpualign.corpus.collection import Corpus
 from gpualign.corpus.loading import load
@@ -24,6 +25,7 @@ __all__ = [
     "Step",
     "align",
     "cdist",
+    "cluster",
     "dedupe",
     "distance",
     "index",
@@ -31,6 +33,7 @@ __all__ = [
     "motives",
     "passages",
     "pdist",
+    "plot",
     "search",
     "search_many",
     "similarity",

@@ -7,6 +7,7 @@ import click
 
 from gpualign.cli.batch import batch
 from gpualign.cli.bench import bench
+from gpualign.cli.cluster import cluster
 from gpualign.cli.compare import compare
 from gpualign.cli.dedupe import dedupe
 from gpualign.cli.index import index
@@ -26,7 +27,7 @@ def cli() -> None:
     """
 
 
-for command in (batch, compare, motifs, show, index, matrix, dedupe, bench, info):
+for command in (batch, compare, motifs, show, index, matrix, cluster, dedupe, bench, info):
     cli.add_command(command)
 
 

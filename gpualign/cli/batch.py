@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from gpualign.api.search import Hit
 
 DEFAULT_TOP = 10
+MOST_TRACES_IN_A_PAGE = 2000
 
 
 @click.command(cls=Command)
@@ -76,6 +78,8 @@ def batch(
         (*columns, "mode", "title", *PLACE_COLUMNS),
         brief=(*columns, *passage, "notes", "bars", "time", "semitones", "values", "title"),
     )
+    if html:
+        _write_page(html, f"Matches in {Path(corpus).resolve().name}", asked.names, rankings)
     if threshold is not None:
         matched = len({hit.index for hits in rankings for hit in hits})
         logging.getLogger(__name__).info(
@@ -89,6 +93,22 @@ def _row(hit: "Hit") -> dict[str, object]:
     from gpualign.report.rows import place_of
 
     row = vars(hit) | {"title": hit.title}
-    if hit.mode != "global" and isinstance(hit.alignment, Alignment):
-        row |= place_of(hit.alignment)
+    # A copy is traced, so that the hits do not hold on to every trace.
+    if hit.mode != "global" and isinstance(alignment := replace(hit).alignment, Alignment):
+        row |= place_of(alignment)
     return row
+
+
+def _write_page(path: Path, title: str, queries: list[str], rankings: "list[list[Hit]]") -> None:
+    from gpualign.report.page import Entry, traced, write_list
+
+    ranks_traced = MOST_TRACES_IN_A_PAGE // len(rankings) or 1
+
+    def entry(hit: "Hit") -> Entry:
+        row = _row(hit)
+        return traced(row, replace(hit).alignment) if hit.rank <= ranks_traced else Entry(row)
+
+    located = any(hits and hits[0].mode != "global" for hits in rankings)
+    columns = ("rank", "match", "similarity", "distance", *(("bars", "time") if located else ()))
+    sections = zip(queries, (map(entry, hits) for hits in rankings), strict=True)
+    write_list(path, title, columns, sections)

@@ -14,6 +14,8 @@ INTERRUPTED = 130
 INPUT = click.Path(readable=False)
 """A file or folder to read. The reader, not click, says what is wrong with it."""
 OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
+PICTURE = click.Path(dir_okay=False, readable=False, path_type=Path)
+"""An output whose suffix is its format."""
 
 
 class Command(click.Command):
@@ -44,7 +46,9 @@ class Command(click.Command):
         inputs = [
             name for path in paths(INPUT) for name in (str(path), str(path).rpartition("#")[0])
         ]
-        outputs = paths(OUTPUT)
+        outputs = paths(OUTPUT) + paths(PICTURE)
+        if any(path.suffix.lower() not in (".png", ".svg", ".pdf") for path in paths(PICTURE)):
+            raise GpualignError("a picture's name must end in .png, .svg or .pdf")
         if len({output.resolve() for output in outputs}) < len(outputs):
             raise GpualignError("each output needs a file of its own")
         for output in outputs:

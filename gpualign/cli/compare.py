@@ -3,9 +3,11 @@ from typing import Any
 
 import click
 
-from gpualign.cli.command import INPUT, OUTPUT, Command
+from gpualign.cli.command import INPUT, OUTPUT, PICTURE, Command
 from gpualign.cli.options import comparing, html, printing, reading
 from gpualign.cli.output import Printer
+from gpualign.errors import GpualignError
+from gpualign.files import replacing
 
 
 @click.command(cls=Command)
@@ -15,7 +17,7 @@ from gpualign.cli.output import Printer
 @reading
 @printing
 @html
-@click.option("--plot", type=OUTPUT, help="Also draw the trace, as PNG, SVG or PDF.")
+@click.option("--plot", type=PICTURE, help="Also draw the trace, as PNG, SVG or PDF.")
 @click.option("--midi", type=OUTPUT, help="Also write the aligned pair as two tracks.")
 def compare(
     a: str,
@@ -35,10 +37,34 @@ def compare(
     from gpualign.api.search import search
     from gpualign.cli.inputs import melody_from
     from gpualign.engine.alignment import Alignment
-    from gpualign.report.rows import STEP_COLUMNS, step_rows
+    from gpualign.report import rows
 
+    if midi and options.get("method", "sequence") != "sequence":
+        raise GpualignError("--midi needs the sequence method")
     first, second = melody_from(a, read), melody_from(b, read)
     alignment = search([second], first, **options)[0].alignment
-    assert isinstance(alignment, Alignment)
-    heading = [f"distance {alignment.distance:g}, similarity {alignment.similarity:.3f}"]
-    printer.rows(step_rows(alignment), STEP_COLUMNS, heading=heading)
+    scores = {"distance": alignment.distance, "similarity": alignment.similarity}
+    steps, heading = rows.step_rows(alignment), [rows.summary(alignment)]
+    if isinstance(alignment, Alignment):
+        scores |= {"mode": alignment.mode, "quality": alignment.quality, **rows.place_of(alignment)}
+    if printer.format == "json":
+        printer.record({"a": first.name, "b": second.name, **scores, "steps": steps})
+    else:
+        printer.rows(steps, rows.STEP_COLUMNS, brief=rows.STEP_COLUMNS[:-2], heading=heading)
+
+    if plot:
+        from gpualign.report.plots import save
+        from gpualign.report.trace_picture import trace_scene
+
+        save(trace_scene(alignment), plot)
+    if html:
+        from gpualign.report.page import traced, write_list
+
+        sections = [("", [traced(scores, alignment)])]
+        write_list(html, f"{first.name} and {second.name}", ("similarity", "distance"), sections)
+    if midi and isinstance(alignment, Alignment):
+        from gpualign.io.pretty import midi_bytes
+        from gpualign.report.duet import duet
+
+        with replacing(midi) as file:
+            file.write(midi_bytes(duet(alignment)))

@@ -35,14 +35,25 @@ def motifs(
     from gpualign.report import rows
 
     melody, second = melody_from(file, read), None if other is None else melody_from(other, read)
-    if options.get("method", "sequence") != "sequence":
-        found = motives(melody, second, top=top, **options)
-        printer.rows(
-            rows.motive_rows(found, melody, second), rows.MOTIVE_COLUMNS, brief=rows.MOTIVE_BRIEF
-        )
-        return
-    if second is None and "track" not in read:
-        best = imitations(melody, parts_from(file, read), top=top, **options)
+    as_trees = options.get("method", "sequence") != "sequence"
+    if as_trees:
+        recurring = motives(melody, second, top=top, **options)
+        table, brief = list(rows.motive_rows(recurring, melody, second)), rows.MOTIVE_BRIEF
+        printer.rows(table, rows.MOTIVE_COLUMNS, brief=brief)
     else:
-        best = passages(melody, second, top=top, **options)
-    printer.rows(rows.passage_rows(best), rows.PASSAGE_COLUMNS, brief=rows.PASSAGE_BRIEF)
+        if second is None and "track" not in read:
+            best = imitations(melody, parts_from(file, read), top=top, **options)
+        else:
+            best = passages(melody, second, top=top, **options)
+        table, brief = list(rows.passage_rows(best)), rows.PASSAGE_BRIEF
+        printer.rows(table, rows.PASSAGE_COLUMNS, brief=brief)
+
+    if html:
+        from gpualign.report import page
+
+        if as_trees:
+            entries = page.of_motives(table, recurring, melody, second or melody)
+        else:
+            entries = map(page.traced, table, best)
+        title = f"Passages in {melody.name}" + (f" and {second.name}" if second else "")
+        page.write_list(html, title, brief, [("", entries)])

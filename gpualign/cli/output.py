@@ -1,6 +1,9 @@
 """Everything that goes to stdout, or to the file that stands in for it."""
 
 import io
+import json
+import logging
+import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -22,12 +25,21 @@ class Printer:
         if self.output is None:
             if isinstance(sys.stdout, io.TextIOWrapper):
                 sys.stdout.reconfigure(encoding="utf-8")
-            yield sys.stdout
+            try:
+                yield sys.stdout
+                sys.stdout.flush()
+            except BrokenPipeError:  # as after `| head`; a picture or a page may still be due
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return
         with replacing(self.output) as file:
             text = io.TextIOWrapper(file, encoding="utf-8", newline="")
             yield text
             text.detach()
+
+    def record(self, record: Mapping[str, object]) -> None:
+        """One JSON object."""
+        with self.stream() as stream:
+            print(json.dumps(record), file=stream)
 
     def rows(
         self,
@@ -37,11 +49,14 @@ class Printer:
         brief: Sequence[str] | None = None,
         heading: Sequence[str] = (),
     ) -> None:
-        """A table has the `heading` lines and the `brief` columns; CSV and JSON have `columns`."""
+        """A table has the `brief` columns. CSV and JSON have all, with the heading on stderr."""
         from gpualign.report.tables import WRITERS
 
         with self.stream() as stream:
             if self.format == "table":
                 stream.writelines(f"{printable(line)}\n" for line in [*heading, ""] if heading)
                 columns = brief or columns
+            else:
+                for line in heading:
+                    logging.getLogger(__name__).info("%s", line)
             WRITERS[self.format](stream, columns, rows)

@@ -23,8 +23,6 @@ def show(file: str, tree: bool, tree_options: Any, read: Any, printer: Printer) 
 
     With --output NAME.csv or NAME.mid, write a file that reads back as the same melody.
     """
-    import logging
-
     from gpualign.cli.inputs import melody_from
     from gpualign.files import replacing
     from gpualign.io.notes_csv import note_rows
@@ -34,8 +32,6 @@ def show(file: str, tree: bool, tree_options: Any, read: Any, printer: Printer) 
     as_midi = printer.suffix in (".mid", ".midi")
     if tree and (as_midi or printer.format != "table"):
         raise GpualignError("a tree is drawn as text only; leave out --format or --tree")
-    if as_midi or printer.format != "table":
-        logging.getLogger(__name__).info("Part: %s", melody.origin or "as typed")
 
     if tree:
         _draw_tree(melody, tree_options, printer)

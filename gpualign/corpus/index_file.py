@@ -44,7 +44,7 @@ class IndexWriter:
         self._offset = file.write(HEADER.pack(MAGIC, VERSION))
         self._segments: list[Block] = []
         self._names: list[bytes] = []
-        self._sizes = [np.empty(0, np.int64)]
+        self._sizes: list[Ints] = [np.empty(0, np.int64)]
         self.skipped: list[Skipped] = []
         self.files = 0
 
@@ -131,7 +131,9 @@ class IndexFile:
     def readings(self) -> Iterator[Reading]:
         for number, segment in enumerate(self.directory["segments"]):
             rows: Iterable[Any] = json.loads(self._arrays(segment)["files"].tobytes())
-            files = [FileRecord(*row[:4], [Skipped(*each) for each in row[4]]) for row in rows]
+            files = [
+                FileRecord._make([*row[:4], [Skipped(*each) for each in row[4]]]) for row in rows
+            ]
             yield Reading(files, self.melodies(number))
 
     def release(self, segment: int) -> None:

@@ -107,7 +107,7 @@ class Sources:
                 yield Source(prefix or str(self.root), 0, 0, GpualignError(error.strerror))
                 continue
             self.containers[prefix] = found.st_mtime_ns
-            below, folder = [], f"{self.root}/{prefix}"
+            below, folder = list[str](), f"{self.root}/{prefix}"
             for name, is_folder in names:
                 if not _is_visible(name):
                     continue

@@ -79,6 +79,11 @@ class Alignment:
         notes = self.steps and range(self.steps[0].b.start, self.steps[-1].b.stop)
         return Span.of(self.b, notes) if notes else None
 
+    def _repr_svg_(self) -> str:
+        from gpualign.report.trace_picture import trace_scene
+
+        return trace_scene(self).svg()
+
     def __repr__(self) -> str:
         return (
             f"<Alignment {self.a.name!r} to {self.b.name!r}, {self.mode}: "

@@ -35,6 +35,11 @@ class TreeAlignment:
     steps: tuple[NodeStep, ...]
     """Every node of both trees once, in postorder. The costs sum to the distance."""
 
+    def _repr_svg_(self) -> str:
+        from gpualign.report.trace_picture import trace_scene
+
+        return trace_scene(self).svg()
+
     def __repr__(self) -> str:
         return (
             f"<TreeAlignment {self.a.name!r} to {self.b.name!r}: "

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gpualign.errors import GpualignError
 
 _DELIMITERS = ",;\t|"
-_TITLE_ROWS = 50
+TITLE_ROWS = 50
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
 _FRACTION = re.compile(r"(?:(\d{1,9}) +)?(\d{1,9})/([1-9]\d{0,8})")
 
@@ -55,18 +55,22 @@ def read_table(data: bytes, required: Names, optional: Names | None = None) -> I
     >>> [row.cells for row in rows]
     [{'file': 'a.mid', 'Year': '1850'}]
     """
-    text = data.decode("utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise GpualignError("not UTF-8 text; save it as 'CSV UTF-8'")
-    for delimiter in _DELIMITERS:
-        records = _records(text, delimiter)
-        for _, header in islice(records, _TITLE_ROWS):
+    for delimiter, records in dialects(data):
+        for _, header in islice(records, TITLE_ROWS):
             columns = _renamed(header, {**required, **(optional or {})})
             if required.keys() <= set(columns):
                 if twice := [name for name in required if columns.count(name) > 1]:
                     raise GpualignError(f"more than one column is named {twice[0]}")
                 return _rows(records, header, columns, delimiter)
     raise GpualignError(f"no header row names the columns {' and '.join(required)}")
+
+
+def dialects(data: bytes) -> Iterator[tuple[str, Iterator[tuple[int, list[str]]]]]:
+    """Each delimiter in use, with the numbered, trimmed rows that it gives."""
+    text = data.decode("utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise GpualignError("not UTF-8 text; save it as 'CSV UTF-8'")
+    return ((delimiter, _records(text, delimiter)) for delimiter in _DELIMITERS)
 
 
 def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

@@ -11,6 +11,7 @@ from gpualign.report.tables import Row
 
 if TYPE_CHECKING:
     from gpualign.engine.motives import Motive
+    from gpualign.engine.tree_alignment import TreeAlignment
 
 _SPAN_FIELDS = ("first_note", "last_note", "first_bar", "last_bar", "start_seconds", "end_seconds")
 PLACE_COLUMNS = (
@@ -30,7 +31,7 @@ PASSAGE_COLUMNS = (
 )
 PASSAGE_BRIEF = ("rank", "quality", "a_bars", "b_bars", "b_name", "semitones", "values", "opening")
 MOTIVE_COLUMNS = ("motive", "melody", "similarity", *_SPAN_FIELDS)
-MOTIVE_BRIEF = ("motive", "melody", "similarity", "bars", "notes", "opening")
+MOTIVE_BRIEF: Sequence[str] = ("motive", "melody", "similarity", "bars", "notes", "opening")
 NOTES_QUOTED = 8
 STEP_COLUMNS = ("operation", "a_bar", "a_notes", "b_bar", "b_notes", "cost", "a_index", "b_index")
 
@@ -68,16 +69,33 @@ def span_fields(span: Span | None, prefix: str) -> Row:
     return {prefix + name: value for name, value in fields.items()}
 
 
-def step_rows(alignment: Alignment) -> list[Row]:
+def summary(alignment: "Alignment | TreeAlignment") -> str:
+    scores = f"distance {alignment.distance:.6g}, similarity {alignment.similarity:.3f}"
+    if not isinstance(alignment, Alignment):
+        return scores
+    text = f"{alignment.mode}: {scores}"
+    if alignment.mode == "local":
+        text += f", quality {alignment.quality:.6g}"
+    if not (place := place_of(alignment)):
+        return f"{text}; nothing matches"
+    if alignment.mode != "global":
+        text += "; bars {query_bars} of a at bars {bars} of b ({time})".format_map(place)
+    return text + "; b is {semitones} semitones, note values {values}".format_map(place)
+
+
+def step_rows(alignment: "Alignment | TreeAlignment") -> list[Row]:
     rows: list[dict[str, object]] = [
         {"operation": step.operation, "cost": step.cost} for step in alignment.steps
     ]
     for side, melody in (("a", alignment.a), ("b", alignment.b)):
         bars = melody.bars_at(melody.onsets).tolist()
         for row, step in zip(rows, alignment.steps, strict=True):
-            if notes := getattr(step, side):
-                row[f"{side}_bar"], row[f"{side}_index"] = bars[notes.start], notes.start + 1
-                row[f"{side}_notes"] = spelled(melody, notes)
+            part = getattr(step, side)
+            if part and isinstance(part, range):
+                row[f"{side}_bar"], row[f"{side}_index"] = bars[part.start], part.start + 1
+                row[f"{side}_notes"] = spelled(melody, part)
+            elif part:
+                row[f"{side}_bar"], row[f"{side}_notes"] = part.bar, part.label or "(branch)"
     return list(rows)
 
 

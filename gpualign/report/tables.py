@@ -38,7 +38,7 @@ def write_table(stream: TextIO, columns: Sequence[str], rows: Iterable[Row]) -> 
         if rows and all(value in (None, "") for value in values):
             continue
         numeric = not any(isinstance(value, str) for value in values)
-        cells = [printable(column).replace("_", " "), *map(_shown, values)]
+        cells = [printable(column).replace("_", " "), *map(shown, values)]
         width = max(map(cell_len, cells))
         padded = ((cell, " " * (width - cell_len(cell))) for cell in cells)
         laid_out.append([gap + cell if numeric else cell + gap for cell, gap in padded])
@@ -54,7 +54,7 @@ def _tidy(value: object) -> object:
     return float(f"{value:.12g}") if isinstance(value, float) else value
 
 
-def _shown(value: object) -> str:
+def shown(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.3f}"
     if isinstance(value, bool):

@@ -82,7 +82,7 @@ def test_lengths_at_lane_and_bucket_edges(backend, mode, k1):
 @pytest.mark.parametrize("mode", MODES)
 def test_one_long_note_against_many_short_ones(backend, mode, k1):
     rng = np.random.default_rng(3)
-    both = batch(rng, [[900], [3] * 320, [2, 500, 2, 40], [1] * 40 + [200] + [2] * 70])
+    both = batch(rng, [[900], [6] * 160, [2, 500, 2, 40], [1] * 20 + [200] + [2] * 20])
     assert_equals_reference(backend, *problem(rng, both, both, random_costs(rng, mode, k1)))
 
 

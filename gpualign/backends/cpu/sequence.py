@@ -34,7 +34,10 @@ GLOBAL, WITHIN, LOCAL = range(3)
 MODES = {"global": GLOBAL, "within": WITHIN, "local": LOCAL}
 
 # An empty array stands for its lane type, with the largest value that the type holds.
-LANE_TYPES = [(np.empty(0, np.uint16), 2**16 - 1), (np.empty(0, np.int32), NEVER)]
+LANE_TYPES: list[tuple[Ints, int]] = [
+    (np.empty(0, np.uint16), 2**16 - 1),
+    (np.empty(0, np.int32), NEVER),
+]
 
 # What each row of the table keeps: its note's slot in the weight profile, its length, the most
 # that a link with it can gain, the same for the last two and three notes, and its open groups.

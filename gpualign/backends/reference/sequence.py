@@ -18,7 +18,7 @@ def scores(
     while len(waiting):
         head = widths[waiting[:ROW_CELLS]]
         cells = np.maximum.accumulate(head) * np.arange(1, len(head) + 1)
-        batch, waiting = np.split(waiting, [max(1, np.count_nonzero(cells <= ROW_CELLS))])
+        batch, waiting = np.split(waiting, [max(1, int((cells <= ROW_CELLS).sum()))])
         codes, lengths = _padded(targets, pairs.targets[batch])
         result[batch] = align(
             *_padded(queries, pairs.queries[batch]),
