@@ -1,7 +1,9 @@
 """Everything that users import from `gpualign`."""
 
+from gpualign.analysis.fitting import Fit
 from gpualign.api.clusters import cluster
 from gpualign.api.duplicates import Duplicates, dedupe
+from gpualign.api.evaluation import Evaluation, evaluate, fit
 from gpualign.api.indexing import index
 from gpualign.api.matrices import cdist, pdist
 from gpualign.api.pairs import align, distance, motives, passages, plot, similarity
@@ -17,6 +19,8 @@ __all__ = [
     "Alignment",
     "Corpus",
     "Duplicates",
+    "Evaluation",
+    "Fit",
     "GpualignError",
     "Hit",
     "Melody",
@@ -28,6 +32,8 @@ __all__ = [
     "cluster",
     "dedupe",
     "distance",
+    "evaluate",
+    "fit",
     "index",
     "load",
     "motives",

@@ -1,13 +1,14 @@
 """Ranks a corpus against queries."""
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 import numpy as np
 
+from gpualign.analysis.expansion import POOL, Expander
 from gpualign.api.options import Options, split
 from gpualign.api.pairs import align_with
 from gpualign.backends import choose_backend
@@ -71,11 +72,13 @@ def search(
     top: int | None = 10,
     threshold: float | None = None,
     prefilter: bool = False,
+    expand: bool = False,
     **options: Unpack[Options],
 ) -> list[Hit]:
     """The `top` best matches that reach the `threshold`, by similarity and then name.
 
     With no `mode`, a query that is much shorter than the corpus's melodies is sought within them.
+    With `expand`, the order comes from the corpus's neighbour graph, and the scores stay as they are.
 
     >>> up = Melody.from_notes([(60, 1), (62, 1), (64, 2)], name="up")
     >>> down = Melody.from_notes([(64, 1), (62, 2), (59, 1)], name="down")
@@ -83,7 +86,13 @@ def search(
     ['up', 'down']
     """
     return search_many(
-        corpus, [as_melody(query)], top=top, threshold=threshold, prefilter=prefilter, **options
+        corpus,
+        [as_melody(query)],
+        top=top,
+        threshold=threshold,
+        prefilter=prefilter,
+        expand=expand,
+        **options,
     )[0]
 
 
@@ -94,6 +103,7 @@ def search_many(
     top: int | None = 10,
     threshold: float | None = None,
     prefilter: bool = False,
+    expand: bool = False,
     **options: Unpack[Options],
 ) -> list[list[Hit]]:
     """`search` for each query, in one pass over the corpus."""
@@ -110,6 +120,11 @@ def search_many(
         which = "The query is" if len(queries) == 1 else f"{inside.sum():,} of the queries are"
         log.info("%s much shorter than the tunes, so the mode is within.", which)
 
+    expander, fetched = None, top
+    if expand:
+        graph = replace(settings, mode="global").measure()
+        expander, fetched = Expander(graph, corpus, execution, len(queries)), top and max(top, POOL)
+
     hits: list[list[Hit]] = [[] for _ in range(len(queries))]
     groups: list[tuple[Mode, np.ndarray]] = [
         (settings.mode or "global", np.flatnonzero(~inside)),
@@ -125,11 +140,13 @@ def search_many(
             corpus,
             execution,
             chosen=chosen,
-            top=top,
+            top=fetched,
             threshold=threshold,
             prefilter=prefilter,
         )
-        best = ranked(found, corpus.name_ranks, top)
+        best = ranked(found, corpus.name_ranks, fetched)
+        if expander:
+            best = expander.reranked(best, top)
         edges = pairwise([*best.queries.searchsorted(chosen).tolist(), len(best.queries)])
         for query, (start, stop) in zip(chosen.tolist(), edges, strict=True):
             name, origin = (

@@ -10,6 +10,8 @@ from gpualign.cli.bench import bench
 from gpualign.cli.cluster import cluster
 from gpualign.cli.compare import compare
 from gpualign.cli.dedupe import dedupe
+from gpualign.cli.evaluate import evaluate
+from gpualign.cli.fit import fit
 from gpualign.cli.index import index
 from gpualign.cli.info import info
 from gpualign.cli.matrix import matrix
@@ -27,7 +29,20 @@ def cli() -> None:
     """
 
 
-for command in (batch, compare, motifs, show, index, matrix, cluster, dedupe, bench, info):
+for command in (
+    batch,
+    compare,
+    motifs,
+    show,
+    index,
+    matrix,
+    cluster,
+    dedupe,
+    evaluate,
+    fit,
+    bench,
+    info,
+):
     cli.add_command(command)
 
 

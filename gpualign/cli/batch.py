@@ -9,6 +9,7 @@ from gpualign.cli.options import (
     COUNT,
     SIMILARITY,
     comparing_many,
+    expand,
     html,
     part,
     prefilter,
@@ -30,6 +31,7 @@ MOST_TRACES_IN_A_PAGE = 2000
 @click.option("--top", type=COUNT, metavar="N", help="Hits for each query. [default: 10]")
 @click.option("--threshold", type=SIMILARITY, help="List all hits that are at least this similar.")
 @prefilter
+@expand
 @comparing_many
 @reading
 @click.option(
@@ -44,6 +46,7 @@ def batch(
     top: int | None,
     threshold: float | None,
     prefilter: bool,
+    expand: bool,
     query_track: int | str | None,
     query_key: str | None,
     html: Path | None,
@@ -68,7 +71,7 @@ def batch(
     melodies = corpus_from(corpus, read, options.get("threads"))
     top = top or (DEFAULT_TOP if threshold is None else None)
     rankings = search_many(
-        melodies, asked, top=top, threshold=threshold, prefilter=prefilter, **options
+        melodies, asked, top=top, threshold=threshold, prefilter=prefilter, expand=expand, **options
     )
 
     columns = ("query", "rank", "match", "similarity", "distance")

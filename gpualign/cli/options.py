@@ -89,6 +89,9 @@ comparing_many = group("options", *COMPARING, SCHEDULER, build=checked)
 prefilter = click.option(
     "--prefilter", is_flag=True, help="Align only pairs that share rare figures; not exhaustive."
 )
+expand = click.option(
+    "--expand", is_flag=True, help="Rank through the corpus's neighbours: variants of variants."
+)
 reading = group(
     "read",
     click.Option(["--track"], type=part, metavar="N|NAME|all", help="The part to read."),
