@@ -64,7 +64,7 @@ def draw(rates, path):
     axes, places = figure.subplots(), np.arange(len(REPRESENTATIONS))
     for offset, (task, row) in zip((-0.28, 0, 0.28), rates.items(), strict=True):
         bars = axes.bar(places + offset, 100 * np.array(row), 0.26, label=task)
-        axes.bar_label(bars, fmt="%.0f", fontsize=8, padding=1)
+        axes.bar_label(bars, fmt="%.1f", fontsize=7, padding=1)
     axes.set(xticks=places, xticklabels=REPRESENTATIONS, ylim=(0, 106), ylabel="recognised (%)")
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=len(rates), frameon=False)
