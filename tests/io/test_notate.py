@@ -41,8 +41,21 @@ def values_of(melody):
 
 
 beats = st.sampled_from(
-    [[1], [2], [0.5, 0.5], [1.5, 0.5], [0.75, 0.25], [1 / 3] * 3, [0.25] * 4, [1, -1, 1, 1, 1]]
-    + [[0.5, -0.5, 1, 1], [1 / 6] * 6, [0.125] * 8, [2 / 3] * 3, [0.375, 0.125, 0.5]]
+    [
+        [1],
+        [2],
+        [0.5, 0.5],
+        [1.5, 0.5],
+        [0.75, 0.25],
+        [1 / 3] * 3,
+        [0.25] * 4,
+        [1, -1, 1, 1, 1],
+        [0.5, -0.5, 1, 1],
+        [1 / 6] * 6,
+        [0.125] * 8,
+        [2 / 3] * 3,
+        [0.375, 0.125, 0.5],
+    ]
 )
 rhythms = st.lists(beats, min_size=2, max_size=20).map(np.concatenate)
 
@@ -88,8 +101,18 @@ def test_an_oddly_scaled_score_comes_back_exactly(scale, resolution):
 
 @pytest.mark.parametrize(
     ("hold", "cut"),
-    [(1, 1 / 480), (1, 1 / 96), (0.95, 1 / 480), (0.9, 0), (0.8, 0), (0.5, 0), (0.35, 0)]
-    + [(1, 0.06), (1.1, 0), (1, -0.06)],
+    [
+        (1, 1 / 480),
+        (1, 1 / 96),
+        (0.95, 1 / 480),
+        (0.9, 0),
+        (0.8, 0),
+        (0.5, 0),
+        (0.35, 0),
+        (1, 0.06),
+        (1.1, 0),
+        (1, -0.06),
+    ],
 )
 def test_articulation_is_no_rest_and_real_rests_stay(hold, cut):
     assert values_of(saved(BARS * 2, hold=hold, cut=cut)) == values_of(score(BARS * 2))
@@ -145,8 +168,13 @@ def test_seconds_are_those_of_the_file():
 
 @pytest.mark.parametrize(
     ("onsets", "ends"),
-    [([], []), ([0, 1e9], [1, 1e9 + 1]), ([0], [np.inf]), ([0, np.nan], [1, np.nan])]
-    + [(np.arange(MAX_NOTES + 1), np.arange(MAX_NOTES + 1) + 1)],
+    [
+        ([], []),
+        ([0, 1000000000.0], [1, 1000000000.0 + 1]),
+        ([0], [np.inf]),
+        ([0, np.nan], [1, np.nan]),
+        (np.arange(MAX_NOTES + 1), np.arange(MAX_NOTES + 1) + 1),
+    ],
 )
 def test_absurd_lines_are_refused(onsets, ends):
     with pytest.raises(GpualignError):
