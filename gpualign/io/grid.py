@@ -13,6 +13,7 @@ SIXTEENTH = TICKS // 4
 TOLERANCE = 0.21
 """Ticks by which a file's own resolution may move an onset."""
 EXACT_SHARE = 0.8
+LONGEST_TUPLET = 12
 FEWEST_TO_RESCALE = 8
 DOTTED_WORTH, TRIPLET_WORTH = 0.6, 0.55
 """What such intervals count beside plain ones, in choosing how to write a scaled line."""
@@ -84,15 +85,43 @@ def _off(tick: float, step: float) -> float:
 
 
 @jit
+def _is_fine_value(tick: float) -> bool:
+    """Whether a time is a whole number of 64th notes, or of triplet 32nds."""
+    return abs(_off(tick, 3.0)) < TOLERANCE or abs(_off(tick, 4.0)) < TOLERANCE
+
+
+@jit
 def _is_stray(onsets: Floats, i: int, lag: float) -> bool:
-    """Whether an onset is off the 64ths and their triplets, and not inside an even tuplet."""
-    tick = onsets[i] * TICKS - lag
-    if abs(_off(tick, 3.0)) < TOLERANCE or abs(_off(tick, 4.0)) < TOLERANCE:
+    """Whether an onset is off the grid, and not between equal intervals as in a tuplet."""
+    if _is_fine_value(onsets[i] * TICKS - lag):
         return False
     if i == 0 or i == len(onsets) - 1:
         return True
     before, after = (onsets[i] - onsets[i - 1]) * TICKS, (onsets[i + 1] - onsets[i]) * TICKS
     return bool(abs(before - after) > 2 * TOLERANCE)
+
+
+@jit
+def _mostly_exact(onsets: Floats, lag: float) -> bool:
+    """Grace notes count neither way, nor do tuplets that start and end on 32nd notes."""
+    count = len(onsets)
+    hits = misses = tuplet = 0
+    anchored = False
+    for i in range(count):
+        tick = onsets[i] * TICKS - lag
+        if _is_fine_value(tick):
+            hits += 1
+            if abs(_off(tick, SIXTEENTH / 2)) < TOLERANCE:
+                misses += 0 if anchored and tuplet <= LONGEST_TUPLET else tuplet
+                tuplet, anchored = 0, True
+        elif not _is_stray(onsets, i, lag):
+            tuplet += 1
+        else:
+            graced = i > 0 and (onsets[i] - onsets[i - 1]) * TICKS < SIXTEENTH / 2
+            grace = i + 1 < count and (onsets[i + 1] - onsets[i]) * TICKS < SIXTEENTH / 2
+            if not (graced or grace):
+                misses, anchored = misses + 1, False
+    return hits >= EXACT_SHARE * (hits + misses + tuplet) and 5 * hits >= count
 
 
 @jit
@@ -112,16 +141,7 @@ def _fit(onsets: Floats, ends: Floats, ticks: Ints) -> tuple[bool, float, float]
     lag = 0.0 if 5 * on_sixteenths >= count else _off(anchor * TICKS, float(SIXTEENTH))
     verbatim = whole and 2 * joined >= count  # As a melody is written out, whatever its values.
 
-    hits = misses = 0
-    for i in range(count):
-        tick = onsets[i] * TICKS - lag
-        if abs(_off(tick, 3.0)) < TOLERANCE or abs(_off(tick, 4.0)) < TOLERANCE:
-            hits += 1
-        elif _is_stray(onsets, i, lag):
-            graced = i > 0 and (onsets[i] - onsets[i - 1]) * TICKS < SIXTEENTH / 2
-            grace = i + 1 < count and (onsets[i + 1] - onsets[i]) * TICKS < SIXTEENTH / 2
-            misses += not (graced or grace)
-    fits = verbatim or (hits >= EXACT_SHARE * (hits + misses) and 5 * hits >= count)
+    fits = verbatim or _mostly_exact(onsets, lag)
 
     _round(onsets, lag, not verbatim, ticks)
     values = 0.0
@@ -160,7 +180,7 @@ def _round(onsets: Floats, lag: float, tidy: bool, ticks: Ints) -> None:
         if tidy and abs(miss) > TOLERANCE and _is_stray(onsets, i, lag):
             before = onsets[i] - onsets[i - 1] if i else math.inf
             after = onsets[i + 1] - onsets[i] if i + 1 < len(onsets) else math.inf
-            if abs(miss) < min(before, after, 0.5) * TICKS / 8:
+            if abs(miss) < min(before, after, 0.5) * TICKS / 5:
                 tick -= miss
         ticks[i] = math.floor(tick + 0.5)
         if i and ticks[i] <= ticks[i - 1]:

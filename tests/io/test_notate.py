@@ -99,6 +99,12 @@ def test_an_oddly_scaled_score_comes_back_exactly(scale, resolution):
     assert melody.seconds()[-1, 1] == pytest.approx((1.7 + 48 * scale) / 2, abs=0.01)
 
 
+@pytest.mark.parametrize("start", np.linspace(0, 0.25, 11))
+def test_long_runs_of_scaled_eighths_are_not_taken_for_tuplets(start):
+    values = ([0.5] * 30 + [1]) * 3
+    assert values_of(saved(values, scale=1.37, start=start)) == values_of(score(values))
+
+
 @pytest.mark.parametrize(
     ("hold", "cut"),
     [
