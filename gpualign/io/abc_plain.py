@@ -17,6 +17,7 @@ VOICE_CONTROL = 102
 """An unassigned MIDI controller, which carries the number of each track's voice."""
 
 MAX_VOICES = 25
+MAX_CHARACTERS = 500_000
 
 _BAR_NOTES = {
     72 + 12 * octave + step: letter + "'" * octave
@@ -32,6 +33,8 @@ class PlainTune:
     """`text` holds the ruler as tune 1 and the tune as tune 2; the rest would be lost in MIDI."""
 
     def __init__(self, lines: list[str], *, repeats: bool) -> None:
+        if sum(map(len, lines)) > MAX_CHARACTERS:
+            raise GpualignError(f"the tune is over the limit of {MAX_CHARACTERS:,} characters")
         self.title = ""
         self.signature: Key | None = None
         self.meters: dict[int, Meter | None] = {}
@@ -91,7 +94,8 @@ class PlainTune:
             self._add_voice(value, _VOICE_SETTING.findall(plain))
         elif name in "LQ" and re.search(r"[1-9]", plain):
             self._write(f"\n{name}:{plain}\n")
-        elif name == "P" and not self._in_body:
+        elif name in "PY" and not self._in_body:
+            # Jukedeck's edition of the Nottingham tunes gives the order of parts under Y:.
             self._form = value
         elif name == "P" and self._repeats and re.match("[A-Z]", value):
             self._labels.add(value[0])

@@ -11,9 +11,11 @@ from xml.etree.ElementTree import Element
 
 from gpualign.errors import GpualignError
 from gpualign.io.bars import Bar, Sheet, WrittenNote, key_of, meter_of
+from gpualign.io.table import number_in
 from gpualign.notation import TICKS, Key
 
 MAX_XML_BYTES = 64 << 20
+MAX_XML_NOTES = 200_000
 
 _FIFTHS_ABOVE_TONIC = {
     "lydian": 1,
@@ -25,6 +27,14 @@ _FIFTHS_ABOVE_TONIC = {
     "locrian": -5,
 }
 _TIMED = ("note", "backup", "forward", "attributes")
+_RANGES = {
+    "divisions": (1, 10**8),
+    "duration": (0, 10**10),
+    "alter": (-3, 3),
+    "octave": (0, 9),
+    "staff": (1, 99),
+    "chromatic": (-127, 127),
+}
 
 
 def parse_musicxml(data: bytes) -> Sheet:
@@ -34,6 +44,8 @@ def parse_musicxml(data: bytes) -> Sheet:
         raise GpualignError("timewise MusicXML is not read; export the score as partwise")
     if root.tag != "score-partwise":
         raise GpualignError("not a MusicXML score")
+    if len(root.findall("part/measure/note")) > MAX_XML_NOTES:
+        raise GpualignError(f"the score is over the limit of {MAX_XML_NOTES:,} notes and rests")
     titles = (root.findtext(path, "").strip() for path in ("work/work-title", "movement-title"))
     sheet = Sheet([], [], title=", ".join(dict.fromkeys(filter(None, titles))))
     try:
@@ -126,7 +138,7 @@ def _keep_only_notes(measures: list[Element]) -> None:
     for measure in measures:
         measure[:] = [e for e in measure if e.tag in _TIMED and e.find("grace") is None]
         for note in measure.iterfind("note"):
-            kept = ["chord", "duration", "staff", "voice", "tie"]
+            kept = ["chord", "duration", "staff", "tie"]
             # Cue notes are another player's.
             kept += ["pitch"] * (note.find("cue") is None)
             note[:] = [child for child in note if child.tag in kept]
@@ -137,6 +149,20 @@ def _keep_only_notes(measures: list[Element]) -> None:
             semitones += 12 * int(shift.findtext("octave-change", "0"))
             shift.clear()
             ElementTree.SubElement(shift, "chromatic").text = str(semitones)
+        for element in measure.iter():
+            if element.tag in _RANGES:
+                element.text = str(_whole_number(element))
+
+
+def _whole_number(element: Element) -> int:
+    """A microtone goes to the nearest semitone. Times past 64 bits crash partitura's process."""
+    text, (least, most) = (element.text or "").strip(), _RANGES[element.tag]
+    number = number_in(text)
+    if number is None or not least <= number <= most or (number % 1 and element.tag != "alter"):
+        raise GpualignError(
+            f"<{element.tag}> holds {text[:20]!r}, not a whole number from {least} to {most:,}"
+        )
+    return round(number)
 
 
 def _load(root: Element) -> Any:

@@ -19,7 +19,7 @@ _REQUIRED = {
 }
 _OPTIONAL = {
     "onset": ["start", "onset_quarter", "start_time", "time", "offset"],
-    "in_bar": [],
+    "bar_offset": [],
     "meter_beats": [],
     "meter_unit": [],
     "key": [],
@@ -34,20 +34,18 @@ def note_rows(melody: Melody) -> list[dict[str, object]]:
 
     A meter takes two columns because a spreadsheet would turn 3/4 into a date.
     """
-    onsets = melody.onsets[:-1]
     starts = [meter.start for meter in melody.meters]
     key = melody.key or melody.signature
     rows: list[dict[str, object]] = []
-    table = np.column_stack([onsets, melody.lengths, melody.pitches, melody.bars_at(onsets)])
-    for onset, length, pitch, bar in table.tolist():
+    table = np.column_stack([melody.onsets[:-1], melody.lengths, melody.pitches])
+    for onset, length, pitch in table.tolist():
         meter = melody.meters[max(bisect_right(starts, onset) - 1, 0)] if starts else None
         rows.append(
             {
                 "onset": _quarters(onset),
                 "duration": _quarters(length),
                 "pitch": None if pitch == REST else pitch,
-                "bar": meter and bar,
-                "in_bar": meter and _quarters((onset - meter.start) % meter.bar_ticks),
+                "bar_offset": meter and _quarters((onset - meter.start) % meter.bar_ticks),
                 "meter_beats": meter and meter.beats,
                 "meter_unit": meter and meter.unit,
                 "key": key and str(key),
@@ -123,5 +121,5 @@ def _meter_at(onset: float, row: Row) -> MeterMark:
         meter = Meter.parse(text)
     except GpualignError:
         raise GpualignError(f"line {row.line}: {text} is not a meter") from None
-    line = onset - _time(row, "in_bar") if row.cells.get("in_bar") else 0
+    line = onset - _time(row, "bar_offset") if row.cells.get("bar_offset") else 0
     return MeterMark(round(line * TICKS) / TICKS, meter.beats, meter.unit)

@@ -46,6 +46,7 @@ def test_a_hornpipe_is_not_swung():
         ("", "|:C4|[1,2 D4:|[3 E4|]", "CDCDCE", "CDE"),
         ("", "|:C4| 1 D4:| 2 E4|]", "CDCE", "CDE"),
         ("P:A(BA)2", "P:A\nC4|\nP:B\n|:D4:|", "CDDCDDC", "CD"),
+        ("Y:ABA", "P:A\nC4|\nP:B\nD4|", "CDC", "CD"),
         ("P:Play AABA", "P:A\nC4|\nP:B\nD4|", "CD", "CD"),
         ("P:AB", "C4|D4|", "CD", "CD"),
     ],
@@ -138,8 +139,9 @@ def test_a_tune_cannot_pull_in_another_file(line, tmp_path_factory):
         (tune("|:C4|[1-9999 D4:|"), "limit of 100 times"),
         (tune("P:A\nC4|", head="P:((((A99)99)99)99)99"), "limit of 1,000 parts"),
         (tune("P:A\n" + "CDEF|" * 100, head="P:(A99)9"), "limit of about 50,000 notes"),
+        (tune("CDEF|" * 200_000), "limit of 500,000 characters"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_tunes_are_refused_with_the_cause(text, cause):
     with pytest.raises(GpualignError, match=cause):

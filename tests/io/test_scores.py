@@ -163,12 +163,13 @@ def test_a_kern_file_may_hold_several_scores():
         ("xml", "<html/>", "not a MusicXML score"),
         ("xml", MUSICXML[:200], "not valid XML"),
         ("xml", bars("C" + backward(10**9)), "limit of 100 times"),
+        ("xml", musicxml(note("C4", 10**20)), "<duration> holds"),
         ("mxl", zipped(MUSICXML)[:100], "damaged"),
         ("krn", "4c\n4d\n", r"\*\*kern"),
         ("krn", "**kern\t**kern\n4c 4d\n", "line 2: 1 tab-separated"),
         ("krn", f"**kern\n*>[{'A,' * 2000}A]\n*>A\n" + "4c\n" * 2000, "limit of 1,000,000 notes"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_scores_are_refused_with_the_cause(suffix, content, cause):
     with pytest.raises(GpualignError, match=cause):
