@@ -46,7 +46,7 @@ class Survey:
             parts.append(_traits(corpus.segment(number)))
             corpus.release(number)
         traits = Traits(*map(np.concatenate, zip(*parts, strict=True)))
-        name_lengths = [len(name) for name in corpus.names]
+        name_lengths = np.array([len(name) for name in corpus.names])
         self.order = np.lexsort((corpus.name_ranks, name_lengths, -traits.notes, traits.performed))
         """The melodies, from the one most worth keeping. All that follows counts in this order."""
         self._ranks = np.argsort(self.order).astype(np.int32)

@@ -71,7 +71,7 @@ class _Index:
         self._starts = by_figure.indptr.astype(np.int64)
         self._melodies = by_figure.indices.astype(np.int32, copy=False)
         self._counts = np.diff(self._starts)
-        self._weights = (1 + 16 * np.log2(count / self._counts.clip(1))).astype(np.int64)
+        self._weights = (1 + 16 * np.log2((count + 1) / (self._counts + 1))).astype(np.int64)
         self._scores, self._met = np.zeros(count, np.int64), np.empty(count, np.int64)
 
     def best(self, figures: Ints, first: int, kept: int, *, indexed: bool) -> Ints:
@@ -92,7 +92,7 @@ class _Index:
         # Ties go to the earlier melody.
         standing = scores * len(self._scores) - met
         wanted = standing >= np.partition(standing, -kept)[-kept]
-        return met[wanted | (2 * scores >= self._weights[figures].sum())]
+        return met.compress(wanted | (2 * scores >= self._weights[figures].sum()))
 
 
 @jit

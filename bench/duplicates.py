@@ -1,0 +1,165 @@
+"""How well dedupe and the prefilter do, on the Nottingham tunes and on copies made from them.
+
+    python -m bench.duplicates copies       copies recovered, and tunes joined
+    python -m bench.duplicates borrowing    borrowed passages traced to their source
+    python -m bench.duplicates prefilter    recall among many tunes [--tunes 100000]
+    python -m bench.duplicates memory       peak memory of dedupe [--tunes 20000]
+
+Large corpora are filled with tunes from a Markov chain that is trained on the real ones, so that
+they share the real tunes' common figures.
+"""
+
+import argparse
+import resource
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+import gpualign as ga
+from bench.datasets import DATA
+from bench.performance import perform
+from gpualign.api.duplicates import DEFAULT_MODEL, DEFAULT_THRESHOLD
+from gpualign.engine.jobs import Execution, blocks, ranked
+from gpualign.engine.settings import Settings
+from gpualign.io.pretty import midi_bytes
+from gpualign.io.read import ReadOptions, read_melodies
+from gpualign.notation import REST, Tempo
+
+KINDS = ("transposed", "re-timed", "performed", "free time")
+
+
+def nottingham(step=1):
+    return ga.Corpus(DATA / "nottingham" / "melody")[::step]
+
+
+def copy_of(tune, kind, rng):
+    """In another key, written as a MIDI file and read back. Its name is `kind/tune`."""
+    moved = tune.transposed(int(rng.choice([*range(-6, 0), *range(1, 7)])))
+    if kind == "re-timed":
+        tempo = Tempo(float(rng.uniform(60, 200)))
+        moved = replace(moved, lengths=2 * moved.lengths, tempos=(tempo,), meters=())
+    if kind in ("performed", "free time"):
+        data = perform(moved, rng, free_time=kind == "free time")
+    else:
+        data = midi_bytes([moved])
+    return read_melodies(f"{kind}/{tune.name}", data, ReadOptions())[0]
+
+
+def copies_recovered(tunes, rng, **options):
+    """The share of each kind of copy in its tune's group, and the pairs of tunes in one group."""
+    copies = [copy_of(tune, kind, rng) for tune in tunes for kind in KINDS]
+    recovered, joined = Counter(), set()
+    for group in ga.dedupe([*tunes, *copies], **options):
+        members = [name.rpartition("/") for name in group.names]
+        recovered.update(kind for kind, _, tune in members if kind and tune in group.names)
+        joined.update(combinations(sorted({tune for _, _, tune in members}), 2))
+    return {kind: recovered[kind] / len(tunes) for kind in KINDS}, sorted(joined)
+
+
+def invented(tunes, count, notes, rng):
+    """Each note follows the last two as it does somewhere in the real tunes, put in one key."""
+    pitches, lengths = [], []
+    for tune in tunes:
+        sounding = tune.pitches != REST
+        pitches.append(tune.pitches[sounding] - tune.pitches[sounding][-1] % 12)
+        lengths.append(tune.lengths[sounding])
+    pitches, lengths = np.concatenate(pitches), np.concatenate(lengths)
+    contexts = 128 * np.roll(pitches, 1).astype(int) + pitches
+    order = np.argsort(contexts)
+    low, high = (contexts[order].searchsorted(contexts, side) for side in ("left", "right"))
+    walks = [rng.integers(len(pitches), size=count)]
+    while len(walks) < notes:
+        walks.append((order[rng.integers(low[walks[-1]], high[walks[-1]])] + 1) % len(pitches))
+    sizes = rng.integers(notes // 2, notes + 1, count)
+    return [
+        ga.Melody(pitches[walk[:size]], lengths[walk[:size]], name=f"invented {number}")
+        for number, (walk, size) in enumerate(zip(np.transpose(walks), sizes, strict=True))
+    ]
+
+
+def borrower(source, size, rng):
+    """`size` notes of the source in another key, with 60 random notes on either side."""
+    start = rng.integers(max(len(source) - size, 1))
+    passage = source.transposed(int(rng.integers(-5, 7))).notes[start : start + size]
+    pitches = rng.choice([60, 62, 64, 65, 67, 69, 71, 72], 120)
+    own = list(zip(pitches, rng.choice([0.5, 0.5, 1], 120), strict=True))
+    return ga.Melody.from_notes([*own[:60], *passage, *own[60:]], name=source.name)
+
+
+def report_copies(rng, _):
+    tunes = {tune.name: tune for tune in nottingham()}
+    shares, joined = copies_recovered(list(tunes.values()), rng)
+    for kind, share in (shares | {"all": np.mean(list(shares.values()))}).items():
+        print(f"{kind:12}{share:7.1%}")
+    print(f"{len(joined)} pairs of different files were joined:")
+    for a, b in joined:
+        print(f"  {ga.similarity(tunes[a], tunes[b], model=DEFAULT_MODEL):.3f}  {a}  {b}")
+
+
+def report_borrowing(rng, _):
+    train = ga.Corpus(nottingham(4))
+    for size in (16, 24, 32, 64):
+        queries = [borrower(source, size, rng) for source in train[::5]]
+        found = ga.search_many(train, queries, mode="local", top=1)
+        traced = sum(hit.match == hit.query for (hit,) in found)
+        print(f"{size} notes: the source is the first of {len(train)} for {traced} of {len(found)}")
+
+
+def report_prefilter(rng, count):
+    tunes, count = nottingham(), count or 100_000
+    real = [*tunes, *(copy_of(tune, kind, rng) for tune in tunes for kind in KINDS[2:])]
+    corpus = ga.Corpus([*real, *invented(tunes, count - len(real), 200, rng)])
+
+    def pairs(corpus, prefilter):
+        """Those among the real tunes. All invented ones come after, and so compete with each."""
+        options = {"threshold": DEFAULT_THRESHOLD, "prefilter": prefilter}
+        found = blocks(Settings(model=DEFAULT_MODEL).measure(), corpus, None, Execution(), **options)
+        rows, columns, _, _ = ranked(found, corpus.name_ranks, None)
+        return {pair for pair in zip(rows, columns, strict=True) if pair[1] < len(real)}
+
+    def recall(title, exhaustive, filtered):
+        print(f"{title}: {len(exhaustive & filtered):,} of {len(exhaustive):,}", flush=True)
+
+    recall("duplicate pairs", pairs(ga.Corpus(real), False), pairs(corpus, True))
+
+    def hits(corpus, queries, **options):
+        found = ga.search_many(corpus, queries, **options)
+        return {(hit.query, hit.index) for each in found for hit in each if hit.index < len(real)}
+
+    queries, options = real[len(tunes) + 1 :: 4], {"top": None, "threshold": 0.8, "mode": "global"}
+    filtered = hits(corpus, queries, prefilter=True, **options)
+    recall("hits at 0.8 or more", hits(real, queries, **options), filtered)
+    queries = [borrower(source, 32, rng) for source in tunes[::10]]
+    found = ga.search_many(corpus, queries, mode="local", top=None, prefilter=True)
+    traced = {hit.query for each in found for hit in each if hit.match == hit.query}
+    recall("sources of 32 borrowed notes", {query.name for query in queries}, traced)
+
+
+def report_memory(rng, count):
+    with tempfile.TemporaryDirectory() as folder:
+        index = Path(folder) / "tunes.index"
+        ga.Corpus(invented(nottingham(), count or 20_000, 64, rng)).save(index)
+        subprocess.run([sys.executable, "-m", "gpualign", "dedupe", index], check=True)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    print(f"peak resident memory: {peak / (1e6 if sys.platform == 'darwin' else 976.6):,.0f} MB")
+
+
+REPORTS = {
+    "copies": report_copies,
+    "borrowing": report_borrowing,
+    "prefilter": report_prefilter,
+    "memory": report_memory,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("report", choices=REPORTS)
+    parser.add_argument("--tunes", type=int)
+    arguments = parser.parse_args()
+    REPORTS[arguments.report](np.random.default_rng(0), arguments.tunes)

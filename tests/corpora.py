@@ -1,0 +1,30 @@
+"""Small corpora that are cut up like large ones."""
+
+from unittest.mock import patch
+
+import numpy as np
+
+from gpualign import Corpus, Melody
+from gpualign.engine import tiles
+from tests.melodies import random_melody
+
+
+def segmented(melodies, notes=400):
+    with patch("gpualign.corpus.collection.SEGMENT_NOTES", notes):
+        return Corpus(melodies)
+
+
+def random_tunes(count, seed=0, sizes=(30, 60)):
+    rng = np.random.default_rng(seed)
+    return [random_melody(rng, rng.integers(*sizes), f"tune {n}") for n in range(count)]
+
+
+def altered(melody, places, name):
+    """With the notes at these places a semitone higher."""
+    notes = [(p + (place in places), length) for place, (p, length) in enumerate(melody.notes)]
+    return Melody.from_notes(notes, name=name)
+
+
+def small_tiles(cells=20_000, pairs=64, segments=1):
+    grain = tiles.Grain(segments, cells, pairs)
+    return patch.multiple(tiles, GRAINS={"cpu": grain, "cuda": grain}, REMOTE_CPU_GRAIN=grain)

@@ -1,0 +1,135 @@
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import gpualign as ga
+from gpualign.cli import cli
+from gpualign.engine import checkpoint, jobs
+from gpualign.engine.settings import Settings
+from tests.corpora import altered, random_tunes, segmented, small_tiles
+from tests.melodies import EXAMPLES
+
+TUNES = random_tunes(30)
+FINISHED = 9
+
+KILLED_AT_THE_SIXTH_TILE = """
+import itertools, os, signal
+from gpualign.cli import main
+from gpualign.engine import checkpoint, tiles
+
+tiles.GRAINS["cpu"] = tiles.Grain(1, 100_000, 64)
+checkpoint.SECONDS_BEFORE_SAVING = 0
+original, calls = checkpoint.Checkpoint._save, itertools.count(1)
+
+def save(*arguments):
+    if next(calls) == 6:
+        os.kill(os.getpid(), signal.SIGKILL)
+    original(*arguments)
+
+checkpoint.Checkpoint._save = save
+main()
+"""
+
+
+@pytest.fixture(autouse=True)
+def _saving_at_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(checkpoint, "SECONDS_BEFORE_SAVING", 0)
+    with small_tiles(cells=100_000):
+        yield
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The tiles that are really computed."""
+    tiles, compute = [], jobs.compute
+    monkeypatch.setattr(jobs, "compute", lambda task, t: tiles.append(t) or compute(task, t))
+    return tiles
+
+
+def pdist(tunes, stop_after=None, **settings):
+    def until_stopped(found):
+        for number, block in enumerate(found, 1):
+            if number == stop_after:
+                raise KeyboardInterrupt
+            yield block
+
+    with checkpoint.Checkpoint() as saved:
+        measure, execution = Settings(**settings).measure(), jobs.Execution(threads=1)
+        found = jobs.blocks(measure, segmented(tunes), None, execution, checkpoint=saved)
+        return jobs.condensed(until_stopped(found), len(tunes), False)
+
+
+def interrupted():
+    with pytest.raises(KeyboardInterrupt):
+        pdist(TUNES, FINISHED)
+    (path,) = checkpoint.folder().iterdir()
+    return path
+
+
+def test_only_unfinished_tiles_are_computed_again(request):
+    path = interrupted()
+    computed = request.getfixturevalue("computed")
+    resumed, count = pdist(TUNES), len(computed)
+    assert not path.exists()
+    assert np.array_equal(resumed, pdist(TUNES))
+    assert len(computed) - count == count + FINISHED
+
+
+def test_tiles_of_other_melodies_settings_or_plans_are_never_used():
+    interrupted()
+    edited = [altered(TUNES[0], {4}, TUNES[0].name), *TUNES[1:]]
+    assert np.array_equal(pdist(edited), ga.pdist(edited))
+    assert np.array_equal(pdist(TUNES, model="paper"), ga.pdist(TUNES, model="paper"))
+    with small_tiles(cells=70_000):
+        assert np.array_equal(pdist(TUNES), ga.pdist(TUNES))
+
+
+@pytest.mark.parametrize("damage", ["cut short", "overwritten", "one tile"])
+def test_a_damaged_checkpoint_costs_only_time(damage):
+    path = interrupted()
+    if damage == "one tile":
+        with closing(sqlite3.connect(path, isolation_level=None)) as store:
+            store.execute("UPDATE tiles SET pairs = zeroblob(24) WHERE rowid = 2")
+    else:
+        path.write_bytes(path.read_bytes()[:5000] if damage == "cut short" else b"no" * 999)
+    assert np.array_equal(pdist(TUNES), ga.pdist(TUNES))
+    assert not path.exists()
+
+
+def test_a_short_run_writes_nothing(monkeypatch):
+    monkeypatch.setattr(checkpoint, "SECONDS_BEFORE_SAVING", 1e9)
+    pdist(TUNES)
+    assert not checkpoint.folder().exists()
+
+
+def test_a_cache_that_cannot_be_written_does_not_stop_the_job(tmp_path, caplog):
+    (tmp_path / "cache").write_text("a file, not a folder")
+    assert np.array_equal(pdist(TUNES), ga.pdist(TUNES))
+    assert caplog.text.count("no longer being saved") == 1
+
+
+def test_abandoned_checkpoints_expire():
+    path = interrupted()
+    os.utime(path, (0, 0))
+    pdist(TUNES[1:])
+    assert not path.exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+@pytest.mark.parametrize("command", ["matrix", "dedupe"])
+def test_a_killed_command_leaves_no_result_and_resumes(command, tmp_path):
+    words, output = [command, str(EXAMPLES / "corpus"), "--format", "csv"], tmp_path / "out.csv"
+    killed = subprocess.run([sys.executable, "-c", KILLED_AT_THE_SIXTH_TILE, *words, "-o", output])
+    assert killed.returncode == -signal.SIGKILL
+    assert not output.exists()
+    assert "Resuming from 5 " in CliRunner().invoke(cli, [*words, "-o", str(output)]).stderr
+    assert output.read_text() == CliRunner().invoke(cli, words).stdout
+    assert not any(checkpoint.folder().iterdir())
