@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from gpualign.cli.command import INPUT, OUTPUT, Command
-from gpualign.cli.options import EXECUTION, MODEL, checked, group, reading
+from gpualign.cli.options import EXECUTION, MODEL, SCHEDULER, checked, group, reading
 from gpualign.cli.output import Printer
 
 
@@ -12,7 +12,7 @@ from gpualign.cli.output import Printer
 @click.argument("corpus", type=INPUT)
 @click.argument("label_file", metavar="LABELS", type=INPUT)
 @click.option("--output", "-o", type=OUTPUT, help="The model file to write. [default: stdout]")
-@group("options", MODEL, *EXECUTION, build=checked)
+@group("options", MODEL, *EXECUTION, SCHEDULER, build=checked)
 @reading
 def fit(corpus: str, label_file: str, output: Path | None, options: Any, read: Any) -> None:
     """Tune a model on labelled tunes.
