@@ -68,7 +68,7 @@ class Expander:
 
     def _among(self, melodies: Ints) -> Floats:
         if self._matrix is not None:
-            return self._matrix[np.ix_(melodies, melodies)]
+            return np.asarray(self._matrix[np.ix_(melodies, melodies)])
         pool = Corpus([self._corpus[index] for index in melodies.tolist()])
         return square(self._measure, pool, self._execution)
 

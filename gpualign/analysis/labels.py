@@ -64,6 +64,8 @@ def labels_of(source: LabelsLike, names: Sequence[str]) -> Labels:
 
 
 def _entries(data: bytes, names: Sequence[str]) -> list[Entry]:
+    # Labels that differ only in bytes of some other encoding must stay apart.
+    data = data.decode("utf-8", "backslashreplace").encode()
     try:
         rows = read_table(data, _COLUMNS)
     except GpualignError:

@@ -78,7 +78,7 @@ def search(
     """The `top` best matches that reach the `threshold`, by similarity and then name.
 
     With no `mode`, a query that is much shorter than the corpus's melodies is sought within them.
-    With `expand`, the order comes from the corpus's neighbour graph, and the scores stay as they are.
+    With `expand`, the corpus's neighbour graph sets the order, and the scores stay as they are.
 
     >>> up = Melody.from_notes([(60, 1), (62, 1), (64, 2)], name="up")
     >>> down = Melody.from_notes([(64, 1), (62, 2), (59, 1)], name="down")

@@ -30,8 +30,8 @@ _BIN_STEPS = np.rint(12 * np.log2(TEMPO_RATIOS)).astype(np.int64)
 def overlaying_shifts(queries: EncodedMelodies, targets: EncodedMelodies, pairs: Pairs) -> Ints:
     """The shift that best overlays the melodies' pitch profiles, and their mean pitches too."""
     masks = np.empty(len(pairs.queries), np.int32)
-    sides = ((side.pitch_profiles, side.centres) for side in (queries, targets))
-    _overlay(*sides, *pairs, masks)
+    query_side, target_side = ((side.pitch_profiles, side.centres) for side in (queries, targets))
+    _overlay(query_side, target_side, *pairs, masks)
     return masks
 
 
