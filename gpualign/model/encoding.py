@@ -111,23 +111,24 @@ def _encode(source: Any, keys: Ints, coding: Any, timing: Any, encoded: Any) -> 
     stop = 0
     for melody in range(len(totals)):
         start, written = stop, 0
-        for note in range(source_starts[melody], source_starts[melody + 1]):
+        # Unsigned indices spare each access a test for counting from the end.
+        for note in range(np.uint64(source_starts[melody]), np.uint64(source_starts[melody + 1])):
             if pitches[note] != REST or not join_rests:
-                codes[stop], lengths[stop] = pitches[note], 0
+                codes[np.uint64(stop)], lengths[np.uint64(stop)] = pitches[note], ticks[note]
                 stop += 1
-            if stop > start:
+            elif stop > start:
                 lengths[stop - 1] += ticks[note]
-                written += int(ticks[note])
+            written += int(ticks[note]) * (stop > start)
 
         most = longest * written / (stop - start)
         total = sounding = moment = 0.0
         for pitch_class in range(12):
             times[pitch_class] = 0
-        for note in range(start, stop):
+        for note in range(np.uint64(start), np.uint64(stop)):
             pitch, time = int(codes[note]), min(float(lengths[note]), most)
             total += time
             if pitch != REST:
-                times[_CLASS_OF[pitch]] += time
+                times[_CLASS_OF[np.uint8(pitch)]] += time
                 sounding += time
                 moment += time * pitch
         for pitch_class in range(12):
@@ -147,7 +148,7 @@ def _encode(source: Any, keys: Ints, coding: Any, timing: Any, encoded: Any) -> 
         centres[melody] = moment / sounding - key % 12
         long, high = LONG * total / (stop - start) * (1 + _NOISE), moment / sounding + _NOISE
         before, end, scaled_end = 127, 0.0, 0
-        for note in range(start, stop):
+        for note in range(np.uint64(start), np.uint64(stop)):
             pitch, time = int(codes[note]), min(float(lengths[note]), most)
             if pitch == REST:
                 codes[note] = rest
@@ -155,7 +156,7 @@ def _encode(source: Any, keys: Ints, coding: Any, timing: Any, encoded: Any) -> 
                 codes[note] = key // 12 * HEIGHTS + pitch - key % 12 - LOWEST
             else:
                 marks = int(pitch > before) + 2 * int(time > long) + 4 * int(pitch > high)
-                codes[note], before = int(_CLASS_OF[pitch]) + 12 * marks * marked, pitch
+                codes[note], before = int(_CLASS_OF[np.uint8(pitch)]) + 12 * marks * marked, pitch
             # Ends are rounded, not lengths, so that errors do not add up.
             end += time
             length = max(int(end * factor + 0.500001) - scaled_end, 1)
