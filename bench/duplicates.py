@@ -25,8 +25,11 @@ import gpualign as ga
 from bench.datasets import DATA
 from bench.performance import perform
 from gpualign.api.duplicates import DEFAULT_MODEL, DEFAULT_THRESHOLD
+from gpualign.backends import Backend
 from gpualign.engine.jobs import Execution, blocks, ranked
+from gpualign.engine.prefilter import candidates
 from gpualign.engine.settings import Settings
+from gpualign.engine.tiles import Task
 from gpualign.io.pretty import midi_bytes
 from gpualign.io.read import ReadOptions, read_melodies
 from gpualign.notation import REST, Tempo
@@ -97,6 +100,10 @@ def report_copies(rng, _):
     shares, joined = copies_recovered(list(tunes.values()), rng)
     for kind, share in (shares | {"all": np.mean(list(shares.values()))}).items():
         print(f"{kind:12}{share:7.1%}")
+    arranged = ga.Corpus(DATA / "nottingham" / "with-chords")
+    both = [*(replace(each, name=f"+{each.name}") for each in arranged), *tunes.values()]
+    found = sum(f"+{name}" in group.names for group in ga.dedupe(both) for name in group.names)
+    print(f"with chords: {found} of {len(arranged)}")
     print(f"{len(joined)} pairs of different files were joined:")
     for a, b in joined:
         print(f"  {ga.similarity(tunes[a], tunes[b], model=DEFAULT_MODEL):.3f}  {a}  {b}")
@@ -119,7 +126,9 @@ def report_prefilter(rng, count):
     def pairs(corpus, prefilter):
         """Those among the real tunes. All invented ones come after, and so compete with each."""
         options = {"threshold": DEFAULT_THRESHOLD, "prefilter": prefilter}
-        found = blocks(Settings(model=DEFAULT_MODEL).measure(), corpus, None, Execution(), **options)
+        found = blocks(
+            Settings(model=DEFAULT_MODEL).measure(), corpus, None, Execution(), **options
+        )
         rows, columns, _, _ = ranked(found, corpus.name_ranks, None)
         return {pair for pair in zip(rows, columns, strict=True) if pair[1] < len(real)}
 
@@ -135,10 +144,12 @@ def report_prefilter(rng, count):
     queries, options = real[len(tunes) + 1 :: 4], {"top": None, "threshold": 0.8, "mode": "global"}
     filtered = hits(corpus, queries, prefilter=True, **options)
     recall("hits at 0.8 or more", hits(real, queries, **options), filtered)
-    queries = [borrower(source, 32, rng) for source in tunes[::10]]
-    found = ga.search_many(corpus, queries, mode="local", top=None, prefilter=True)
-    traced = {hit.query for each in found for hit in each if hit.match == hit.query}
-    recall("sources of 32 borrowed notes", {query.name for query in queries}, traced)
+
+    queries = ga.Corpus([borrower(source, 32, rng) for source in tunes])
+    task = Task(Settings(mode="local").measure(), Backend("cpu"))
+    lists = candidates(task, queries, corpus, None)
+    shortlisted = {pair for each, _ in lists for pair in zip(*each, strict=True)}
+    recall("sources of 32 borrowed notes", {(n, n) for n in range(len(tunes))}, shortlisted)
 
 
 def report_memory(rng, count):

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpualign import Corpus, Melody
 from gpualign.engine import tiles
-from tests.melodies import random_melody
+from tests.melodies import EXAMPLES, random_melody
 
 
 def segmented(melodies, notes=400):
@@ -28,3 +28,9 @@ def altered(melody, places, name):
 def small_tiles(cells=20_000, pairs=64, segments=1):
     grain = tiles.Grain(segments, cells, pairs)
     return patch.multiple(tiles, GRAINS={"cpu": grain, "cuda": grain}, REMOTE_CPU_GRAIN=grain)
+
+
+def example_index(folder):
+    """The example corpus as an index, which spares each command the start of its readers."""
+    Corpus(sorted((EXAMPLES / "corpus").rglob("*.mid"))).save(folder / "examples.index")
+    return str(folder / "examples.index")

@@ -72,19 +72,24 @@ class Checkpoint:
                 else:
                     yield tile
 
+        damaged: list[Tile] = []
+
+        def loaded() -> Iterator[tuple[Tile, Block]]:
+            while skipped:
+                if (block := self._load(tile := skipped.popleft())) is None:
+                    damaged.append(tile)
+                else:
+                    yield tile, block
+
         due = time.monotonic() + (0 if saved else SECONDS_BEFORE_SAVING)
         for tile, block in run(task, unsaved(tiles)):
             if not self._broken and time.monotonic() >= due:
                 with self._optional():
                     self._path = self._path or _path_for(corpora, task)
                     self._save(self._path, tile, block)
+            yield from loaded()
             yield tile, block
-        damaged = []
-        for tile in skipped:
-            if (loaded := self._load(tile)) is None:
-                damaged.append(tile)
-            else:
-                yield tile, loaded
+        yield from loaded()
         yield from run(task, iter(damaged))
 
     def _open(self) -> sqlite3.Connection:

@@ -1,11 +1,13 @@
 """Picks the pairs that are worth aligning: those that share rare figures. It can miss a match.
 
-A figure is a run of `STEPS` intervals, modulo the octave, with rests and repeated notes left out,
-so it is the same in any key and rhythm. A query looks up its figures, rarest first, until it has
+A figure is a run of intervals, modulo the octave, with rests and repeated notes left out, so it
+is the same in any key and rhythm. A query looks up its figures, rarest first, until it has
 met `VISITS` melodies, which keeps its cost the same however large the corpus is.
 """
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -21,8 +23,9 @@ from gpualign.jit import jit
 from gpualign.notation import REST
 from gpualign.packed import Packed
 
-STEPS = 5
-FIGURES = 12**STEPS
+STEPS_FOR_TUNES = (5,)
+STEPS_FOR_PASSAGES = (5, 9)  # a passage has too few short figures to stand out from chance
+FIGURES = 4_194_301  # a prime; long figures share these numbers
 VISITS = 30_000
 FEWEST_FIGURES = 6  # a query with fewer says too little, and is aligned with everything
 KEPT_FOR_DUPLICATES = 16
@@ -35,15 +38,17 @@ def candidates(
     task: Task, queries: Corpus, targets: Corpus, chosen: Ints | None
 ) -> Iterator[tuple[Pairs, float]]:
     """Lists of pairs, by query, each with the cells of the full job that it stands for."""
-    measure = task.measure
-    if isinstance(measure, SequenceMeasure) and not measure.pricing.costs.heaviest:
-        raise GpualignError("the prefilter looks at pitch, which this model ignores")
+    measure, steps = task.measure, STEPS_FOR_TUNES
+    if isinstance(measure, SequenceMeasure):
+        if not measure.pricing.costs.heaviest:
+            raise GpualignError("the prefilter looks at pitch, which this model ignores")
+        steps = steps if measure.mode == "global" else STEPS_FOR_PASSAGES
     chosen = np.arange(len(queries)) if chosen is None else chosen
     allowed = chosen if task.triangle else np.arange(len(targets))
     kept = max(KEPT_FOR_A_QUERY, KEPT_FOR_EACH_HIT * (task.top or 0))
     kept = KEPT_FOR_DUPLICATES if task.triangle else kept
-    figures = _figures(queries)[chosen]
-    index = _Index(figures if task.triangle else _figures(targets))
+    figures = _figures(queries, steps)[chosen]
+    index = _Index(figures if task.triangle else _figures(targets, steps))
     notes = np.append(targets.sizes[allowed][::-1].cumsum()[::-1], 0)
 
     found: list[Ints] = []
@@ -68,10 +73,8 @@ class _Index:
 
     def __init__(self, figures: Any) -> None:
         count, by_figure = figures.shape[0], figures.tocsc()
-        self._starts = by_figure.indptr.astype(np.int64)
-        self._melodies = by_figure.indices.astype(np.int32, copy=False)
+        self._starts, self._melodies = by_figure.indptr, by_figure.indices
         self._counts = np.diff(self._starts)
-        self._weights = (1 + 16 * np.log2((count + 1) / (self._counts + 1))).astype(np.int64)
         self._scores, self._met = np.zeros(count, np.int64), np.empty(count, np.int64)
 
     def best(self, figures: Ints, first: int, kept: int, *, indexed: bool) -> Ints:
@@ -81,8 +84,9 @@ class _Index:
         figures = figures[
             : max(self._counts[figures].cumsum().searchsorted(VISITS), FEWEST_FIGURES)
         ]
+        weights = (1 + 16 * np.log2(len(self._scores) / self._counts[figures])).astype(np.int64)
         count = _tally(
-            figures, self._weights, self._starts, self._melodies, first, self._scores, self._met
+            figures, weights, self._starts, self._melodies, first, self._scores, self._met
         )
         met = self._met[:count]
         scores = self._scores[met]
@@ -92,7 +96,7 @@ class _Index:
         # Ties go to the earlier melody.
         standing = scores * len(self._scores) - met
         wanted = standing >= np.partition(standing, -kept)[-kept]
-        return met.compress(wanted | (2 * scores >= self._weights[figures].sum()))
+        return met.compress(wanted | (2 * scores >= weights.sum()))
 
 
 @jit
@@ -101,7 +105,8 @@ def _tally(
 ) -> int:
     """Add each figure's weight to the melodies that have it. List those met, and count them."""
     count = 0
-    for figure in figures:
+    for number in range(len(figures)):
+        figure, weight = figures[number], weights[number]
         for place in range(starts[figure + 1] - 1, starts[figure] - 1, -1):
             melody = melodies[place]
             if melody < first:
@@ -109,28 +114,29 @@ def _tally(
             if not scores[melody]:
                 met[count] = melody
                 count += 1
-            scores[melody] += weights[figure]
+            scores[melody] += weight
     return count
 
 
-def _figures(corpus: Corpus) -> Any:
+def _figures(corpus: Corpus, steps: tuple[int, ...]) -> Any:
     """A sparse table of melodies by the figures that they have."""
     parts = []
     for number in range(len(corpus.segment_starts) - 1):
-        parts.append(_segment_figures(corpus.segment(number)))
+        parts.append(reduce(add, (_segment_figures(corpus.segment(number), n) for n in steps)))
         corpus.release(number)
     return vstack(parts, format="csr")
 
 
-def _segment_figures(melodies: Packed) -> Any:
+def _segment_figures(melodies: Packed, steps: int) -> Any:
     pitches = melodies["pitches"]
     sounding = pitches.used != REST
     owners = np.arange(len(melodies)).repeat(pitches.sizes)[sounding]
-    classes = pitches.used[sounding].astype(np.int32) % 12
+    classes = pitches.used[sounding].astype(np.int64) % 12
     moves = (np.diff(classes, prepend=-1) != 0) | (np.diff(owners, prepend=-1) != 0)
-    owners, steps = owners[moves], np.diff(classes[moves]) % 12
-    starts = np.flatnonzero(owners[:-STEPS] == owners[STEPS:])
-    figures = sum(steps[starts + step] * 12**step for step in range(STEPS))
+    owners, intervals = owners[moves], np.diff(classes[moves]) % 12
+    starts = np.flatnonzero(owners[:-steps] == owners[steps:])
+    numbers = np.asarray(sum(intervals[starts + step] * 12**step for step in range(steps)))
+    figures = (numbers % FIGURES).astype(np.int32)
     rows = starts_of(np.bincount(owners[starts], minlength=len(melodies))).astype(np.int32)
     table = csr_array((np.ones(len(starts), bool), figures, rows), (len(melodies), FIGURES))
     table.sum_duplicates()

@@ -20,6 +20,8 @@ from gpualign.errors import GpualignError
 
 try:
     from distributed import Client, KilledWorker
+    from distributed.comm import get_address_host_port
+    from distributed.utils import silence_logging_cmgr
 except ImportError:
     raise GpualignError(
         'Dask is not installed; run `pip install ".[dask]"` in the gpualign folder'
@@ -37,6 +39,7 @@ def remote_workers(client: Any, backend: str, cells: float) -> Iterator[tuple[Ba
     """The back end to plan for, which is that of the slowest worker, and the means to run tiles."""
     with ExitStack() as stack:
         if isinstance(client, str):
+            stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # it logs tracebacks
             client = stack.enter_context(_connect(client))
         elif not isinstance(client, Client):
             raise GpualignError("client must be a Dask Client, or the address of a scheduler")
@@ -51,8 +54,9 @@ def remote_workers(client: Any, backend: str, cells: float) -> Iterator[tuple[Ba
 
 def _connect(address: str) -> Any:
     try:
+        get_address_host_port(address)  # a Client with a malformed one hangs as it closes
         return Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (NotImplementedError, OSError, ValueError) as error:
         raise GpualignError(f"no Dask scheduler at {address}: {error}") from None
 
 

@@ -13,8 +13,7 @@ import gpualign as ga
 from gpualign.cli import cli
 from gpualign.engine import checkpoint, jobs
 from gpualign.engine.settings import Settings
-from tests.corpora import altered, random_tunes, segmented, small_tiles
-from tests.melodies import EXAMPLES
+from tests.corpora import altered, example_index, random_tunes, segmented, small_tiles
 
 TUNES = random_tunes(30)
 FINISHED = 9
@@ -126,7 +125,7 @@ def test_abandoned_checkpoints_expire():
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 @pytest.mark.parametrize("command", ["matrix", "dedupe"])
 def test_a_killed_command_leaves_no_result_and_resumes(command, tmp_path):
-    words, output = [command, str(EXAMPLES / "corpus"), "--format", "csv"], tmp_path / "out.csv"
+    words, output = [command, example_index(tmp_path), "--format", "csv"], tmp_path / "out.csv"
     killed = subprocess.run([sys.executable, "-c", KILLED_AT_THE_SIXTH_TILE, *words, "-o", output])
     assert killed.returncode == -signal.SIGKILL
     assert not output.exists()

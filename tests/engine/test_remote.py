@@ -13,7 +13,7 @@ import gpualign as ga
 from gpualign.cli import cli
 from gpualign.engine.jobs import Execution, blocks, condensed
 from gpualign.engine.settings import Settings
-from tests.corpora import altered, random_tunes, segmented, small_tiles
+from tests.corpora import altered, example_index, random_tunes, segmented, small_tiles
 from tests.melodies import EXAMPLES
 
 distributed = pytest.importorskip("distributed")
@@ -55,8 +55,8 @@ def test_rankings_and_groups_are_the_same(client):
 
 
 @pytest.mark.parametrize("words", [["matrix"], ["dedupe"], ["batch", str(EXAMPLES / "query.mid")]])
-def test_commands_take_a_scheduler(client, words):
-    words = [words[0], str(EXAMPLES / "corpus"), *words[1:]]
+def test_commands_take_a_scheduler(client, words, tmp_path):
+    words = [words[0], example_index(tmp_path), *words[1:]]
     remote = CliRunner().invoke(cli, [*words, "--scheduler", client.scheduler.address])
     assert "Dask workers: 2" in remote.stderr
     assert remote.stdout == CliRunner().invoke(cli, words).stdout
@@ -93,6 +93,12 @@ def test_an_absent_scheduler_is_one_line(monkeypatch):
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(ga.GpualignError, match="no Dask scheduler at"):
             ga.pdist(CORPUS, client=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+
+
+@pytest.mark.parametrize("address", ["nonsense://x", "tcp://127.0.0.1:port"])
+def test_a_malformed_address_is_one_line(address):
+    with pytest.raises(ga.GpualignError, match="no Dask scheduler at"):
+        ga.pdist(CORPUS, client=address)
 
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):
