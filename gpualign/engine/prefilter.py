@@ -23,7 +23,7 @@ from gpualign.jit import jit
 from gpualign.notation import REST
 from gpualign.packed import Packed
 
-STEPS_FOR_TUNES = (5,)
+STEPS_FOR_TUNES: tuple[int, ...] = (5,)
 STEPS_FOR_PASSAGES = (5, 9)  # a passage has too few short figures to stand out from chance
 FIGURES = 4_194_301  # a prime; long figures share these numbers
 VISITS = 30_000

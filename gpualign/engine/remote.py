@@ -20,7 +20,7 @@ from gpualign.errors import GpualignError
 
 try:
     from distributed import Client, KilledWorker
-    from distributed.comm import get_address_host_port
+    from distributed.comm.addressing import get_address_host_port
     from distributed.utils import silence_logging_cmgr
 except ImportError:
     raise GpualignError(
