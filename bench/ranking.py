@@ -18,9 +18,7 @@ RANKINGS: dict[str, dict[str, Any]] = {
     "`paper`": {"model": "paper"},
     "`atonal`": {"model": "atonal"},
     "`rhythm`": {"model": "rhythm"},
-    "`variants`, pitch classes alone": {
-        "model": ga.Model("overlay", "relative", 0.35, "join", (0, *[0.7] * 6))
-    },
+    "`copies`": {"model": "copies"},
     "`variants`": {},
     "`variants --expand`": {"expand": True},
 }

@@ -23,10 +23,10 @@ log = logging.getLogger(__name__)
 FOLDS = 5
 STEP = 0.1  # coarse weights generalise, and keep scores within 16 bits
 LEAST_GAIN = 0.002
-MOST_MOVES = 8
+SWEEPS = 2
 
 # A larger job is tuned on a sample of its labels.
-MOST_CELLS = 2 * 10**9
+MOST_CELLS = 10**9
 MOST_MELODIES = 1000
 MOST_OF_A_LABEL = 30
 
@@ -72,14 +72,16 @@ def fitted(measure: SequenceMeasure, corpus: Corpus, labels: Labels, execution: 
 
 
 def _climb(model: Model, precisions: Callable[[Model], Floats], queries: Bools) -> Model:
-    """Make the best move for these queries, then go on with only those moves that helped."""
-    moves = list(_moves(model))
-    for _ in range(MOST_MOVES):
-        gains = [(precisions(move(model)) - precisions(model))[queries].mean() for move in moves]
-        if max(gains) < LEAST_GAIN:
-            break
-        model = moves[int(np.argmax(gains))](model)
-        moves = [move for move, gain in zip(moves, gains, strict=True) if gain > 0]
+    """Make the best move for these queries, and go on with those that helped until none does."""
+    for _ in range(SWEEPS):
+        moves = list(_moves(model))
+        while True:
+            now = precisions(model)
+            gains = [(precisions(move(model)) - now)[queries].mean() for move in moves]
+            if max(gains) < LEAST_GAIN:
+                break
+            model = moves[int(np.argmax(gains))](model)
+            moves = [move for move, gain in zip(moves, gains, strict=True) if gain > 0]
     return model
 
 
@@ -90,6 +92,7 @@ def _moves(model: Model) -> Iterator[Move]:
         # A unison stays as it is, so that a melody still matches itself.
         for intervals in (range(1, 7), *(range(each, each + 1) for each in range(1, 7))):
             yield partial(_with_intervals_moved, table, intervals, step)
+        yield partial(_with_intervals_moved, table, range(1, 7), 2 * step)
         for name in MARKS if overlay else ("k1",):
             yield partial(_with_weight_moved, name, step)
     for longest in (2, 4, math.inf):
