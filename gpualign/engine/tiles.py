@@ -95,7 +95,7 @@ def plan(
     for target_shard in _shards(targets, grain, task.measure):
         widths = targets.sizes[target_shard.first : target_shard.stop]
         by_size = np.argsort(widths.clip(max=2**16 - 1).astype(np.uint16), kind="stable")
-        by_size = by_size.astype(np.int32)
+        by_size = by_size[::-1].astype(np.int32)  # so that the last, part-filled vector is short
         if some_targets:
             widths = widths * np.isin(np.arange(target_shard.first, target_shard.stop), chosen)
             by_size = by_size[widths[by_size] > 0]

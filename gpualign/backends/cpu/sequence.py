@@ -13,6 +13,9 @@ import numpy as np
 
 from gpualign.arrays import Ints
 from gpualign.backends.cpu.simd import (
+    VECTOR_BYTES,
+    cursor,
+    item,
     lanes,
     largest,
     less,
@@ -20,44 +23,53 @@ from gpualign.backends.cpu.simd import (
     maximum,
     minimum,
     smallest,
+    seldom,
     splat,
+    splat_word,
     store,
     transpose,
     vectors,
+    word,
+    word_of,
 )
 from gpualign.backends.problems import LinkCosts, Pairs, Sequences
 from gpualign.jit import jit
 
+WORDS = VECTOR_BYTES // 4
 PENDING = -1
 NEVER = 2**31 - 1
-GLOBAL, WITHIN, LOCAL = range(3)
-MODES = {"global": GLOBAL, "within": WITHIN, "local": LOCAL}
 
-# An empty array stands for its lane type, with the largest value that the type holds.
-LANE_TYPES: list[tuple[Ints, int]] = [
-    (np.empty(0, np.uint16), 2**16 - 1),
-    (np.empty(0, np.int32), NEVER),
-]
+# An empty array stands for its lane type. Twice as many pairs fit in lanes of the first.
+LANE_TYPES: list[Ints] = [np.empty(0, np.uint16), np.empty(0, np.int32)]
+NARROW_LIMIT = 2**16 - 1
 
-# What each row of the table keeps: its note's slot in the weight profile, its length, the most
-# that a link with it can gain, the same for the last two and three notes, and its open groups.
-SLOT, LENGTH, GAIN, GAIN_OF_TWO, GAIN_OF_THREE, GROUPS, FIELDS = range(7)
+# A row of the table is four vectors, so that one pointer serves the inner loop: its latest gain,
+# its open groups of one and of two target notes, and eight int32 facts about its query note.
+LATEST, OPEN_ONE, OPEN_TWO, FACTS, ROW = range(5)
+# Words to spread over the lanes: the note's length, and the gain that it offers, alone and with
+# the one or two notes before it. Then two of those as plain numbers, its slot in the column's
+# weights, and where its longer open groups are kept.
+LENGTH, GAIN, GAIN_OF_TWO, GAIN_OF_THREE, OFFER, OFFER_OF_THREE, SLOT, GROUPS = range(8)
 
 
 def scores(
     queries: Sequences, targets: Sequences, pairs: Pairs, shifts: Ints, costs: LinkCosts
 ) -> Ints:
     result = np.full(len(shifts), PENDING, np.int32)
-    for lane_type, limit in LANE_TYPES:
+    for lane_type in LANE_TYPES:
         if not _score_pending(
             (queries.starts, queries.codes, queries.lengths, queries.totals),
             (targets.starts, targets.codes, targets.lengths, targets.totals),
             (*pairs, shifts),
-            costs.weights,
-            costs.shifted,
-            (costs.k1, costs.k2, MODES[costs.mode], costs.max_group or NEVER, costs.heaviest),
+            (costs.weights, costs.shifted),
+            (
+                costs.k1,
+                costs.mode == "within",
+                min(costs.max_group or NEVER, NEVER),
+                costs.heaviest,
+            ),
+            costs.k1 - costs.k2 if costs.mode == "local" else None,
             lane_type,
-            limit,
             result,
         ):
             break
@@ -69,74 +81,60 @@ def _score_pending(
     queries: Any,
     targets: Any,
     pairs: Any,
-    weights: Ints,
-    shifted: Ints,
+    tables: Any,
     settings: Any,
+    rise: int | None,
     lane_type: Ints,
-    limit: int,
     result: Ints,
 ) -> int:
-    """Score each pending pair whose values provably fit the lane type. Return how many are left."""
+    """Score each pending pair whose values provably fit the lane type. Return how many are left.
+
+    `rise` is k1 − k2 in local mode. It is None in the others, which then compile without it.
+    """
     query_starts, query_codes, query_lengths, query_totals = queries
-    target_starts, target_codes, target_lengths, target_totals = targets
-    pair_queries, pair_targets, pair_shifts = pairs
-    k1, _, mode, _, heaviest = settings
-    width = lanes(lane_type)
-    members = np.empty(width, np.int64)
-    slots = profile = np.empty(0, np.int32)
-    table = lane_type
+    target_totals = targets[3]
+    (pair_queries, pair_targets, _), (weights, shifted) = pairs, tables
+    k1, within, max_group, heaviest = settings
+    whole, narrow = rise is None and not within, lane_type.itemsize == 2
+    members = np.empty(lanes(lane_type), np.int64)
+    slots, table = np.empty(0, np.int32), lane_type
     tabled, cursor, left = -1, 0, 0
     while cursor < len(result):
         query = pair_queries[cursor]
-        count = columns = highest = 0
-        while cursor < len(result) and pair_queries[cursor] == query and count < width:
-            target = pair_targets[cursor]
-            if result[cursor] == PENDING:
-                a, b = query_totals[query], target_totals[target]
-                gain = 2 * k1 * min(a, b) if mode == GLOBAL else k1 * (a + b)
-                if gain <= limit:
-                    members[count] = cursor
-                    count += 1
-                    columns = max(columns, target_starts[target + 1] - target_starts[target])
-                    highest = max(highest, gain)
-                else:
-                    left += 1
+        a, count, highest = query_totals[query], 0, 0
+        while cursor < len(result) and pair_queries[cursor] == query and count < len(members):
+            b = target_totals[pair_targets[cursor]]
+            gain = 2 * k1 * min(a, b) if whole else k1 * (a + b)
+            if narrow and gain > NARROW_LIMIT:
+                left += 1
+            elif result[cursor] == PENDING:
+                members[count], count, highest = cursor, count + 1, max(highest, gain)
             cursor += 1
         if not count:
             continue
 
-        first, stop = query_starts[query], query_starts[query + 1]
+        notes = slice(query_starts[query], query_starts[query + 1])
         if query != tabled:
-            slots, table = _weight_table(query_codes[first:stop], weights, lane_type)
+            slots, table = _weight_table(query_codes[notes], weights, lane_type)
             tabled = query
         stride = len(table) // len(weights)
-        lengths = vectors(columns, lane_type)
-        profile = np.empty(columns * width, np.int32)
-        for index in range(columns * width):
-            lengths[index] = profile[index] = 0
-        shortest, longest = NEVER, 0
-        for lane in range(count):
-            target = pair_targets[members[lane]]
-            start, shift = np.uint64(target_starts[target]), pair_shifts[members[lane]]
-            for j in range(np.uint64(target_starts[target + 1]) - start):
-                place, length = np.uint64(j * width + lane), target_lengths[start + j]
-                lengths[place] = length
-                profile[place] = shifted[shift, np.uint16(target_codes[start + j])] * stride
-                shortest, longest = min(shortest, length), max(longest, length)
-        for i in range(first, stop):
-            longest = max(longest, query_lengths[i])
+        lengths, places, longest = _into_lanes(
+            targets, pairs, members[:count], shifted, stride, table
+        )
+        for length in query_lengths[notes]:
+            longest = max(longest, length)
 
-        # Unsigned lanes start from `zero`, so that a group that has sunk to 0 can no longer win.
-        zero = 2 * k1 * longest if limit < NEVER else 0
-        if zero and max(highest + zero, 2 * zero, heaviest * longest) > limit:
+        # Unsigned lanes count from `zero`, so that a group that has sunk to 0 can no longer win.
+        most = 2 * k1 * longest
+        zero = most if narrow else 0
+        if narrow and max(highest + zero, 2 * most, heaviest * longest) > NARROW_LIMIT:
             left += count
             continue
-        query_notes = query_lengths[first:stop], slots, table, stride
-        best = _align(query_notes, lengths, profile, shortest, longest, zero, settings)
+        rows, room = _rows(query_lengths[notes], slots, lengths, k1, max_group, most, zero, rise)
+        best = _sweep(rows, room, (lengths, places, table, stride), settings, most, zero, rise)
         for lane in range(count):
-            a, b = query_totals[query], target_totals[pair_targets[members[lane]]]
-            base = k1 * (a + b) if mode == GLOBAL else k1 * a
-            result[members[lane]] = best[lane] if mode == LOCAL else base - best[lane]
+            b = target_totals[pair_targets[members[lane]]] if whole else 0
+            result[members[lane]] = k1 * (a + b) - best[lane] if rise is None else best[lane]
     return left
 
 
@@ -162,111 +160,170 @@ def _weight_table(codes: Ints, weights: Ints, lane_type: Ints) -> tuple[Ints, In
 
 
 @jit
-def _align(
-    query: Any, lengths: Ints, profile: Ints, shortest: int, longest: int, zero: int, settings: Any
+def _into_lanes(
+    targets: Any, pairs: Any, members: Ints, shifted: Ints, stride: int, lane_type: Ints
+) -> tuple[Ints, Ints, int]:
+    """For each column, the targets' lengths and places in the weight table; and the longest note.
+
+    A lane whose target has ended holds notes of length 0, which change nothing.
+    """
+    (starts, codes, target_lengths, _), (_, pair_targets, shifts) = targets, pairs
+    width, columns, longest = lanes(lane_type), 0, np.int32(0)
+    for pair in members:
+        columns = max(columns, starts[pair_targets[pair] + 1] - starts[pair_targets[pair]])
+    lengths, places = vectors(columns, lane_type), np.empty(columns * width, np.int32)
+    for lane in range(width):
+        at = lane
+        if lane < len(members):
+            target, recode = pair_targets[members[lane]], shifted[shifts[members[lane]]]
+            for note in range(starts[target], starts[target + 1]):
+                length = item(target_lengths, note)
+                lengths[np.uint64(at)] = length
+                places[np.uint64(at)] = item(recode, item(codes, note)) * stride
+                longest = max(longest, length)
+                at += width
+        while at < len(places):
+            lengths[np.uint64(at)] = places[np.uint64(at)] = 0
+            at += width
+    return lengths, places, longest
+
+
+@jit
+def _rows(
+    query_lengths: Ints,
+    slots: Ints,
+    lengths: Ints,
+    k1: int,
+    max_group: int,
+    most: int,
+    zero: int,
+    rise: int | None,
+) -> tuple[Ints, int]:
+    """The table's first column, and how many vectors the rows' longer open groups may take."""
+    columns, one = len(lengths) // lanes(lengths), splat(lengths, 1)
+    least = splat(lengths, most)
+    for j in range(columns):
+        b = load(lengths, j)
+        least = minimum(least, b + (one - minimum(b, one)) * splat(lengths, most))
+    shortest = np.uint32(smallest(least))
+
+    rows = vectors(len(slots) * ROW, lengths)
+    facts = rows.view(np.int32).reshape(len(slots), ROW, WORDS)
+    room = gain = two = 0
+    first_column = zero
+    for i in range(len(slots)):
+        length, fact = item(query_lengths, i), facts[i, FACTS]
+        three, two, gain = two + 2 * k1 * length, gain + 2 * k1 * length, 2 * k1 * length
+        fact[LENGTH] = word_of(rows, length)
+        fact[GAIN] = word_of(rows, gain)
+        fact[GAIN_OF_TWO] = word_of(rows, min(two, most) * (max_group >= 2))
+        fact[GAIN_OF_THREE] = word_of(rows, min(three, most) * (max_group >= 3))
+        fact[OFFER] = gain
+        fact[OFFER_OF_THREE] = min(three, most) if min(i + 1, max_group) > 3 else NEVER
+        fact[SLOT], fact[GROUPS] = item(slots, i), room
+        room += min(np.int64(np.uint32(length) // shortest), columns, max_group)
+        if rise is not None:
+            first_column += rise * length
+        store(rows, i * ROW + LATEST, splat(rows, first_column))
+        store(rows, i * ROW + OPEN_ONE, splat(rows, 0))
+    return rows, room
+
+
+@jit
+def _sweep(
+    rows: Ints, room: int, columns: Any, settings: Any, most: int, zero: int, rise: int | None
 ) -> Ints:
     """For each lane: the last gain, the last row's best over its start, or the best quality."""
-    query_lengths, slots, table, stride = query
-    k1, k2, mode, max_group, _ = settings
-    m, n = len(slots), len(lengths) // lanes(lengths)
-    slope = k1 if mode == WITHIN else k1 - k2 if mode == LOCAL else 0
-    most = 2 * k1 * longest
-
-    rows = np.empty((m, FIELDS), np.int32)
-    gains, open_one = vectors(m, lengths), vectors(m, lengths)
-    nothing = splat(lengths, 0)
-    total = room = longest_gain = 0
+    (lengths, places, table, stride), (k1, within, max_group, _) = columns, settings
+    m, n = len(rows) // lanes(rows) // ROW, len(lengths) // lanes(rows)
+    longest_offer = 0
     for i in range(m):
-        gain = 2 * k1 * query_lengths[i]
-        rows[i, SLOT], rows[i, LENGTH], rows[i, GAIN] = slots[i], query_lengths[i], gain
-        two = gain + (rows[i - 1, GAIN] if i else 0)
-        three = two + (rows[i - 2, GAIN] if i > 1 else 0)
-        rows[i, GAIN_OF_TWO] = min(two, most) if max_group >= 2 else 0
-        rows[i, GAIN_OF_THREE] = min(three, most) if max_group >= 3 else 0
-        rows[i, GROUPS] = room
-        room += min(query_lengths[i] // shortest + 1, n, max_group)
-        longest_gain = max(longest_gain, gain)
-        total += query_lengths[i]
-        store(gains, i, splat(lengths, zero + (slope * total if mode == LOCAL else 0)))
-        store(open_one, i, nothing)
-    open_across, open_down = vectors(room, lengths), vectors(m, lengths)
-    spans, reach = vectors(n + 2, lengths), np.empty(n + 2, np.int64)
-    column_weights = vectors(stride, lengths)
+        longest_offer = max(longest_offer, word(rows, i * ROW + FACTS, OFFER))
+    open_across, open_down = vectors(room, rows), vectors(m, rows)
+    spans, reach = vectors(n + 2, rows), np.empty(n + 2, np.int64)
+    column_weights = vectors(stride, rows)
 
-    twice_k1, slopes, cap = splat(lengths, 2 * k1), splat(lengths, slope), splat(lengths, most)
-    corner = splat(lengths, zero)
-    best = nothing
+    nothing, twice_k1, cap = splat(rows, 0), splat(rows, 2 * k1), splat(rows, most)
+    slope = splat(rows, k1 * within if rise is None else rise)
+    corner, best = splat(rows, zero), nothing
     for j in range(n):
         b = load(lengths, j)
         b_gain = b * twice_k1
-        for offset in range(0, stride, lanes(lengths)):
-            transpose(table, profile, j * lanes(lengths), offset, column_weights, offset)
+        widest = np.int32(largest(b_gain))
+        for offset in range(0, stride, lanes(rows)):
+            transpose(table, places, j * lanes(rows), offset, column_weights, offset)
 
         # A row needs the last k + 2 target notes, which offer spans[k], if reach[k] falls short.
-        ended = cap - minimum(b, splat(lengths, 1)) * cap
+        ended = cap - minimum(b, splat(rows, 1)) * cap
         two_span = b_gain + load(lengths, j - 1) * twice_k1 if j and max_group > 1 else nothing
         span, k = two_span, 1
         reach[k] = NEVER
         while k + 1 < min(j + 1, max_group):
             reach[k] = smallest(maximum(span, ended))
-            if reach[k] >= longest_gain:
+            if reach[k] >= longest_offer:
                 break
             span = minimum(span, cap) + load(lengths, j - k - 1) * twice_k1
             store(spans, k, span)
             k += 1
             reach[k] = NEVER
-        reach_of_two = reach[1]
-        widest = largest(b_gain) if max_group > 3 else 0
+        reach_of_two = np.int32(reach[1])
 
         diagonal = corner
-        corner = corner + b * slopes
-        above = floor = corner
-        down_one = down_two = nothing
+        corner = above = floor = corner + b * slope
+        down_one = down_two = down_three = nothing
+        row = cursor(rows, 0)
         for i in range(m):
-            a, a_gain = splat(lengths, rows[i, LENGTH]), splat(lengths, rows[i, GAIN])
-            cost = load(column_weights, rows[i, SLOT]) * minimum(a, b)
+            a = splat_word(rows, word(row, FACTS, LENGTH))
+            a_gain = splat_word(rows, word(row, FACTS, GAIN))
+            cost = load(column_weights, word(row, FACTS, SLOT)) * minimum(a, b)
             one = less(diagonal, cost)
-            diagonal = load(gains, i)
+            diagonal = load(row, LATEST)
             cell = maximum(diagonal, one + minimum(a_gain, b_gain))
 
             # Fragmentation: this query note against the last two or more target notes.
-            group = less(load(open_one, i), cost)
-            store(open_one, i, one)
-            cell = maximum(cell, group + minimum(a_gain, two_span))
-            place, k = rows[i, GROUPS], 1
-            if reach_of_two < rows[i, GAIN]:
+            across_two = less(load(row, OPEN_ONE), cost)
+            cell = maximum(cell, across_two + minimum(a_gain, two_span))
+            if seldom(reach_of_two < word(row, FACTS, OFFER)):
+                group, place, k = load(row, OPEN_TWO), word(row, FACTS, GROUPS) - 1, 1
+                offer = word(row, FACTS, OFFER)
                 while True:
-                    longer = less(load(open_across, place), cost)
-                    store(open_across, place, group)
-                    group = longer
-                    cell = maximum(cell, group + minimum(a_gain, load(spans, k)))
-                    place += 1
+                    grown = less(group, cost)
+                    cell = maximum(cell, grown + minimum(a_gain, load(spans, k)))
+                    group = load(open_across, place + k)
+                    store(open_across, place + k, grown)
                     k += 1
-                    if reach[np.uint64(k)] >= rows[i, GAIN]:
+                    if item(reach, k) >= offer:
                         break
-            store(open_across, place, group)
+            store(row, OPEN_ONE, one)
+            store(row, OPEN_TWO, across_two)
 
             # Consolidation: the last two or more query notes against this target note.
-            group, down_two, down_one = less(down_two, cost), less(down_one, cost), one
-            cell = maximum(cell, down_two + minimum(b_gain, splat(lengths, rows[i, GAIN_OF_TWO])))
-            cell = maximum(cell, group + minimum(b_gain, splat(lengths, rows[i, GAIN_OF_THREE])))
-            covered, k = rows[i, GAIN_OF_THREE], 0
-            while covered < widest and k + 3 < min(i + 1, max_group):
-                longer = less(load(open_down, k), cost)
-                store(open_down, k, group)
-                group = longer
-                covered += rows[np.uint64(i - k - 3), GAIN]
-                cell = maximum(cell, group + minimum(b_gain, splat(lengths, covered)))
-                k += 1
-            store(open_down, k, group)
+            if seldom(word(row, FACTS, OFFER_OF_THREE) < widest):
+                group, covered, k = down_three, word(row, FACTS, OFFER_OF_THREE), 3
+                limit = min(i + 1, max_group)
+                while True:
+                    covered += word(row, FACTS - k * ROW, OFFER)
+                    grown = less(group, cost)
+                    cell = maximum(cell, grown + minimum(b_gain, splat(rows, covered)))
+                    group = load(open_down, k)
+                    store(open_down, k, grown)
+                    k += 1
+                    if covered >= widest or k >= limit:
+                        break
+            down_three, down_two, down_one = less(down_two, cost), less(down_one, cost), one
+            two = splat_word(rows, word(row, FACTS, GAIN_OF_TWO))
+            three = splat_word(rows, word(row, FACTS, GAIN_OF_THREE))
+            cell = maximum(cell, down_two + minimum(b_gain, two))
+            cell = maximum(cell, down_three + minimum(b_gain, three))
 
-            if mode == LOCAL:
-                floor = floor + a * slopes
+            if rise is not None:
+                floor = floor + a * slope
                 cell = maximum(cell, floor)
                 best = maximum(best, cell - floor)
             above = maximum(above, cell)
-            store(gains, i, above)
-        if mode != LOCAL:
+            store(row, LATEST, above)
+            row = cursor(row, ROW)
+        if rise is None:
             best = maximum(best, above - corner)
-    store(gains, 0, best)
-    return gains
+    store(rows, 0, best)
+    return rows

@@ -64,7 +64,8 @@ def vectors(count: int, like: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
+    is_cursor = isinstance(array_type, types.CPointer)
+    data = array if is_cursor else context.make_array(array_type)(context, builder, array).data
     return builder.gep(builder.bitcast(data, Vector(array_type.dtype).ir.as_pointer()), [index])
 
 
@@ -77,6 +78,11 @@ def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
     )
 
 
+def _spread(builder: Any, vector: Vector, value: Any) -> Any:
+    first = builder.insert_element(vector.ir(ir.Undefined), value, ir.IntType(32)(0))
+    return _shuffle(builder, first, first, [0] * vector.lanes)
+
+
 def _shuffle(builder: Any, left: Any, right: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(left, right, ir.VectorType(ir.IntType(32), len(picks))(picks))
 
@@ -87,6 +93,42 @@ def lanes(_: Any, array: Any) -> Typed:
     return types.intp(array), lambda context, *_: context.get_constant(
         types.intp, Vector(array.dtype).lanes
     )
+
+
+@intrinsic
+def item(_: Any, array: Any, index: Any) -> Typed:
+    """`array[index]`, without the test for an index that counts from the end."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        return builder.load(builder.gep(data, [args[1]]))
+
+    return array.dtype(array, types.intp), generate
+
+
+@intrinsic
+def cursor(_: Any, array: Any, index: Any) -> Typed:
+    """A bare pointer to vector `index`, which serves as an array while `array` lives."""
+    pointer = types.CPointer(array.dtype)
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        address = _address(context, builder, array, *args)
+        return builder.bitcast(address, context.get_value_type(pointer))
+
+    return pointer(array, types.intp), generate
+
+
+@intrinsic
+def word(_: Any, array: Any, index: Any, place: Any) -> Typed:
+    """int32 number `place` of vector `index`."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        address = _address(context, builder, array, *args[:2])
+        return builder.load(
+            builder.gep(builder.bitcast(address, ir.IntType(32).as_pointer()), args[2:])
+        )
+
+    return types.int32(array, types.intp, types.intp), generate
 
 
 @intrinsic
@@ -111,12 +153,39 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Typed:
 def splat(_: Any, array: Any, value: Any) -> Typed:
     """`value` in every lane of a vector of the element type of `array`."""
     vector = Vector(array.dtype)
+    return vector(array, array.dtype), lambda _, builder, __, args: _spread(
+        builder, vector, args[1]
+    )
+
+
+@intrinsic
+def word_of(_: Any, array: Any, value: Any) -> Typed:
+    """An int32 filled with copies of `value` as an element of `array`, for `splat_word`."""
+    copies = sum(1 << shift for shift in range(0, 32, array.dtype.bitwidth))
+    return types.int32(array, types.int32), lambda _, builder, __, args: builder.mul(
+        args[1], args[1].type(copies)
+    )
+
+
+@intrinsic
+def splat_word(_: Any, array: Any, word: Any) -> Typed:
+    """Like `splat`. Spreading 32 bits from memory is a plain load; 16 bits also cost a shuffle."""
+    vector, words = Vector(array.dtype), Vector(types.int32)
+    return vector(array, types.int32), lambda _, builder, __, args: builder.bitcast(
+        _spread(builder, words, args[1]), vector.ir
+    )
+
+
+@intrinsic
+def seldom(_: Any, condition: Any) -> Typed:
+    """The condition, with a hint to keep its branch out of the way of the usual path."""
 
     def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        first = builder.insert_element(vector.ir(ir.Undefined), args[1], ir.IntType(32)(0))
-        return _shuffle(builder, first, first, [0] * vector.lanes)
+        signature = ir.FunctionType(args[0].type, [args[0].type] * 2)
+        expect = cgutils.get_or_insert_function(builder.module, signature, "llvm.expect.i1")
+        return builder.call(expect, [args[0], cgutils.false_bit])
 
-    return vector(array, array.dtype), generate
+    return types.boolean(types.boolean), generate
 
 
 def _lanewise(emit: Callable[[Any, str, Any, Any], Any]) -> Any:
