@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 from hypothesis import settings
 
@@ -7,6 +5,13 @@ from gpualign.backends import Backend, status_of
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _checkpoints_stay_out_of_the_users_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.fixture(

@@ -14,7 +14,6 @@ from gpualign.arrays import Bools, Floats, Ints
 from gpualign.corpus.collection import Corpus
 from gpualign.engine.jobs import PAIRS_HELD, Execution, blocks
 from gpualign.engine.measure import AnyMeasure
-from gpualign.engine.sequences import SequenceMeasure
 
 
 class Outcomes(NamedTuple):
@@ -33,7 +32,7 @@ def outcomes(
 ) -> Outcomes:
     """Rank by `measure` and then, if there is one, through the neighbours that `graph` finds."""
     queries, everything = labels.queries, np.arange(len(corpus))
-    symmetric = not (isinstance(measure, SequenceMeasure) and measure.mode == "within")
+    symmetric = measure.symmetric
     matrix = None
     if symmetric and len(corpus) <= min(MOST_HELD, 2 * len(queries)):
         matrix = square(measure, corpus, execution)

@@ -36,7 +36,10 @@ def cdist(
 
 
 def pdist(corpus: CorpusLike, *, similarity: bool = False, **options: Unpack[Options]) -> Floats:
-    """Each pair once, in the condensed order that `scipy.spatial.distance.squareform` expands."""
+    """Each pair once, in the condensed order that `scipy.spatial.distance.squareform` expands.
+
+    The earlier melody of each pair is its query.
+    """
     settings, execution = split(options)
     if settings.mode == "within":
         raise GpualignError("the within mode is not symmetric; use cdist(corpus, corpus)")
@@ -47,10 +50,11 @@ def pdist(corpus: CorpusLike, *, similarity: bool = False, **options: Unpack[Opt
 def matrix_rows(
     corpus: Corpus, similarity: bool, options: Options, checkpoint: "Checkpoint"
 ) -> Iterator[Floats]:
-    """The rows of the square matrix. Only `within`, whose rows are queries, holds both halves."""
+    """The rows of the square matrix, which are the queries. A symmetric one is held as a half."""
     settings, execution = split(options)
-    count, targets = len(corpus), corpus if settings.mode == "within" else None
-    found = blocks(settings.measure(), corpus, targets, execution, checkpoint=checkpoint)
+    measure = settings.measure()
+    count, targets = len(corpus), None if measure.symmetric else corpus
+    found = blocks(measure, corpus, targets, execution, checkpoint=checkpoint)
     if targets is not None:
         return iter(rectangle(found, (count, count), similarity))
     triangle, rows = condensed(found, count, similarity), np.arange(count)

@@ -117,8 +117,8 @@ def search_many(
     if settings.mode is None and not settings.only_global:
         inside = is_excerpt(queries.sizes, corpus.sizes)
     if inside.any():
-        which = "The query is" if len(queries) == 1 else f"{inside.sum():,} of the queries are"
-        log.info("%s much shorter than the tunes, so the mode is within.", which)
+        which = "the query" if len(queries) == 1 else f"{inside.sum():,} of the queries"
+        log.info("The mode is within for %s, as the tunes are much longer.", which)
 
     expander, fetched = None, top
     if expand:

@@ -28,6 +28,8 @@ class Command(click.Command):
                 return super().invoke(context)
         except GpualignError as error:
             raise click.ClickException(printable(str(error))) from None
+        except OSError as error:
+            raise click.ClickException(printable(str(error))[:300]) from None
         except MemoryError:
             raise click.ClickException("there is not enough memory for this job") from None
         except KeyboardInterrupt:
@@ -42,17 +44,29 @@ class Command(click.Command):
             given = (path for v in values for path in (v if isinstance(v, tuple) else [v]) if path)
             return [Path(path) for path in given]
 
-        # Tune N of a file is written `file#N`.
-        inputs = [
-            name for path in paths(INPUT) for name in (str(path), str(path).rpartition("#")[0])
-        ]
         outputs = paths(OUTPUT) + paths(PICTURE)
         if any(path.suffix.lower() not in (".png", ".svg", ".pdf") for path in paths(PICTURE)):
             raise GpualignError("a picture's name must end in .png, .svg or .pdf")
-        if len({output.resolve() for output in outputs}) < len(outputs):
+        if len({os.path.realpath(output) for output in outputs}) < len(outputs):
             raise GpualignError("each output needs a file of its own")
         for output in outputs:
             if not output.parent.is_dir():
                 raise GpualignError(f"cannot write {output}: no such folder")
-            if output.is_file() and any(os.path.exists(i) and output.samefile(i) for i in inputs):  # noqa: PTH110
+            if output.is_file() and any(_is_read_through(output, each) for each in paths(INPUT)):
                 raise GpualignError(f"{output} is one of the inputs; choose another name")
+
+
+def _is_read_through(file: Path, argument: Path) -> bool:
+    """An earlier result in a corpus's folder may be replaced, but none of its tunes."""
+    from gpualign.corpus.loading import DEFAULTS, file_of, read_file
+    from gpualign.io.read import SUFFIXES
+
+    if not os.path.isdir(argument):
+        return os.path.exists(named := file_of(argument)) and file.samefile(named)
+    places = file.resolve(), file.parent.resolve()
+    if not any(place.is_relative_to(argument.resolve()) for place in places):
+        return False
+    try:
+        return bool(read_file(file, DEFAULTS))
+    except GpualignError:
+        return file.suffix.lower() in set(SUFFIXES) - {".csv"}

@@ -43,7 +43,7 @@ def compare(
         raise GpualignError("--midi needs the sequence method")
     first, second = melody_from(a, read), melody_from(b, read)
     alignment = search([second], first, **options)[0].alignment
-    scores = {"distance": alignment.distance, "similarity": alignment.similarity}
+    scores: dict[str, object] = {"distance": alignment.distance, "similarity": alignment.similarity}
     steps, heading = rows.step_rows(alignment), [rows.summary(alignment)]
     if isinstance(alignment, Alignment):
         scores |= {"mode": alignment.mode, "quality": alignment.quality, **rows.place_of(alignment)}

@@ -1,5 +1,4 @@
 import logging
-from pathlib import Path
 from typing import Any
 
 import click
@@ -7,7 +6,6 @@ import click
 from gpualign.cli.command import INPUT, Command
 from gpualign.cli.options import SIMILARITY, comparing_many, prefilter, printing, reading
 from gpualign.cli.output import Printer
-from gpualign.errors import GpualignError
 from gpualign.report.text import counted
 
 
@@ -31,7 +29,6 @@ def dedupe(
     from gpualign.cli.inputs import corpus_from
 
     melodies = corpus_from(corpus, read, options.get("threads"))
-    check_not_in_corpus(printer.output, corpus, melodies.names)
     threshold = DEFAULT_THRESHOLD if threshold is None else threshold
     groups = dedupe(melodies, threshold=threshold, prefilter=prefilter, **options)
     rows = (
@@ -51,12 +48,3 @@ def dedupe(
     logging.getLogger(__name__).info(
         f"Found {counted(spare, 'spare copy', 'spare copies')} in {counted(len(groups), 'group')}."
     )
-
-
-def check_not_in_corpus(output: Path | None, corpus: str, names: list[str]) -> None:
-    """An earlier result in the corpus's folder may be replaced, but none of the tunes."""
-    folder = Path(corpus).resolve()
-    if output and output.is_file() and (place := output.parent.resolve()).is_relative_to(folder):
-        name = (place / output.name).relative_to(folder).as_posix()
-        if any(each == name or each.startswith((f"{name}#", f"{name}@")) for each in names):
-            raise GpualignError(f"{output} is one of the inputs; choose another name")

@@ -47,7 +47,7 @@ def queries_from(arguments: Sequence[str], read: ReadKeywords, threads: int | No
     uses = Counter(name for part in parts for name in part.names)
 
     def told_apart(melody: Melody, argument: str) -> Melody:
-        folder = argument if os.path.isdir(argument) else os.path.dirname(argument)  # noqa: PTH112, PTH120
+        folder = argument if os.path.isdir(argument) else os.path.dirname(argument)
         clash = uses[melody.name] > 1 and folder and not _is_typed(argument)
         return replace(melody, name=f"{folder.rstrip('/')}/{melody.name}") if clash else melody
 
@@ -65,4 +65,4 @@ def corpus_from(argument: str, read: ReadKeywords, threads: int | None) -> Corpu
 
 
 def _is_typed(argument: str) -> bool:
-    return bool(_TYPED.fullmatch(argument)) and not os.path.exists(argument)  # noqa: PTH110
+    return bool(_TYPED.fullmatch(argument)) and not os.path.exists(argument)

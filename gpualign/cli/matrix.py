@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 from gpualign.cli.command import INPUT, OUTPUT, Command
-from gpualign.cli.dedupe import check_not_in_corpus
 from gpualign.cli.options import choice, comparing_many, group, reading
 from gpualign.cli.output import Printer
 from gpualign.errors import GpualignError
@@ -38,7 +37,6 @@ def matrix(
     if format == "npy" and output is None:
         raise GpualignError("the npy format needs a file: add -o NAME.npy")
     melodies = corpus_from(corpus, read, options.get("threads"))
-    check_not_in_corpus(output, corpus, melodies.names)
     if output and (output.is_file() or not output.exists()):
         _check_room(output, (8 if format == "npy" else 2) * len(melodies) ** 2)
     with Checkpoint() as checkpoint:

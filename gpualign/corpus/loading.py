@@ -58,10 +58,14 @@ def as_melody(source: MelodyLike, options: ReadOptions = DEFAULTS) -> Melody:
     return melodies[0]
 
 
+def file_of(path: Path) -> Path:
+    """The path without the `#N` of a tune or the `@N` of a part."""
+    return path if os.path.exists(path) else Path(re.sub(r"(#\d+)?(@\d+)?$", "", str(path)))
+
+
 def read_file(path: Path, options: ReadOptions) -> tuple[list[Melody], list[Skipped]]:
     """At least one melody, and the tunes that failed. The path may end in `#N` to choose a tune."""
-    chosen = None if path.exists() else re.fullmatch(r"(.+?)(#\d+)?(@\d+)?", path.name)
-    file = path.with_name(chosen[1]) if chosen else path
+    file = file_of(path)
     (record,), packed = read_here([file_source(file.name, str(file))], options)
     melodies, skipped = list(packed), record.skipped
     if file != path and melodies:

@@ -58,8 +58,10 @@ def read_all(
 
     parts: list[Reading] = []
     notes = 0
-    with closing(Workers(options)) as workers, progress("Reading", sources.count()) as advance:
-        for part in threaded_map(finish, work(), thread_count(threads)):
+    threads, count = thread_count(threads), sources.count()
+    expected = threads if count is None else min(threads, count // BATCH_FILES + 1)
+    with closing(Workers(options, expected)) as workers, progress("Reading", count) as advance:
+        for part in threaded_map(finish, work(), threads):
             advance(len(part.files))
             parts.append(part)
             notes += len(part.melodies["pitches"].used)

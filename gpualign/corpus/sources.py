@@ -38,7 +38,7 @@ class Source(NamedTuple):
         if isinstance(self.content, bytes):
             return self.content
         try:
-            with open(self.content, "rb", buffering=0) as file:  # noqa: PTH123 (Path is slow)
+            with open(self.content, "rb", buffering=0) as file:
                 return file.readall()
         except OSError as error:
             raise GpualignError(error.strerror) from None
@@ -50,7 +50,7 @@ def is_archive(path: Path) -> bool:
 
 def file_source(name: str, path: str) -> Source:
     try:
-        found = os.stat(path)  # noqa: PTH116
+        found = os.stat(path)
     except OSError as error:
         return Source(name, 0, 0, GpualignError(error.strerror))
     problem = _TOO_LARGE if found.st_size > MAX_FILE_BYTES else None
@@ -153,7 +153,7 @@ class Sources:
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
     # A link to itself makes `is_dir` raise.
-    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
 
 
 def _is_visible(name: str) -> bool:

@@ -3,13 +3,12 @@
 import faulthandler
 import os
 import pickle
-import subprocess
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
-from queue import Empty, SimpleQueue
+from threading import Lock
 from typing import NamedTuple
 
+from gpualign.corpus.processes import Child, can_fork, fork, spawn
 from gpualign.corpus.sources import MAX_FILE_BYTES, Source
 from gpualign.errors import GpualignError
 from gpualign.io.piece import ReadOptions
@@ -60,67 +59,59 @@ def read_here(sources: list[Source], options: ReadOptions) -> Reading:
 
 
 class Workers:
-    """Reader processes, each started when a thread finds none idle."""
+    """Reader processes. Beyond those forked at first, one starts when a thread finds none idle."""
 
     command = (sys.executable, "-P", "-c", f"from {__name__} import serve; serve()")
 
-    def __init__(self, options: ReadOptions) -> None:
+    def __init__(self, options: ReadOptions, expected: int) -> None:
         self._options = options
-        self._idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
-        self._started: list[subprocess.Popen[bytes]] = []
+        self._running = {fork(serve) for _ in range(expected if can_fork() else 0)}
+        self._idle = list(self._running)
         self._closed = False
+        self._lock = Lock()
 
     def read(self, sources: list[Source]) -> Reading:
         worker = self._take()
-        assert worker.stdin
-        assert worker.stdout
         size = sum(source.size for source in sources if source.size <= MAX_FILE_BYTES)
         seconds = SECONDS_ALLOWED + SECONDS_PER_MEGABYTE * size / 2**20
         try:
-            pickle.dump((sources, self._options, seconds), worker.stdin)
-            worker.stdin.flush()
-            reading: Reading = pickle.load(worker.stdout)
+            pickle.dump((sources, self._options, seconds), worker.requests)
+            worker.requests.flush()
+            reading: Reading = pickle.load(worker.replies)
         except (EOFError, OSError, pickle.UnpicklingError):
-            _stop(worker)
+            self._stop(worker)
             if len(sources) > 1:
                 return Reading.join([self.read([source]) for source in sources])
             cause = "the reader crashed, or ran out of time or memory"
             record = FileRecord(*sources[0][:3], 0, [Skipped(sources[0].name, cause)])
             return Reading([record], Packed.of([]))
-        self._idle.put(worker)
+        self._idle.append(worker)
         return reading
 
     def close(self) -> None:
-        self._closed = True
-        for worker in self._started:
-            _stop(worker)
+        with self._lock:
+            self._closed = True
+        for worker in list(self._running):
+            self._stop(worker)
 
-    def _take(self) -> "subprocess.Popen[bytes]":
-        if self._closed:
-            raise GpualignError("reading was stopped")
-        with suppress(Empty):
-            return self._idle.get_nowait()
-        inherited = {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OPENBLAS_NUM_THREADS": "1"}
-        worker = subprocess.Popen(
-            self.command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | inherited,
-        )
-        self._started.append(worker)
-        return worker
+    def _take(self) -> Child:
+        with self._lock:
+            if self._closed:
+                raise GpualignError("reading was stopped")
+            worker = self._idle.pop() if self._idle else spawn(self.command)
+            self._running.add(worker)
+            return worker
 
-
-def _stop(worker: "subprocess.Popen[bytes]") -> None:
-    worker.kill()
-    with suppress(OSError), worker:  # closes the pipes and waits
-        pass
+    def _stop(self, worker: Child) -> None:
+        with self._lock:
+            if worker in self._running:
+                self._running.remove(worker)
+                worker.stop()
 
 
 def serve() -> None:
     """A worker's life: answer each request on stdin, until the parent closes it."""
-    replies = os.fdopen(os.dup(1), "wb")
+    requests, replies = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # parsers print
     if sys.platform == "linux":
         import resource
@@ -129,7 +120,7 @@ def serve() -> None:
         if soft == resource.RLIM_INFINITY:
             resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_ALLOWED, hard))
     while True:
-        sources, options, seconds = pickle.load(sys.stdin.buffer)
+        sources, options, seconds = pickle.load(requests)
         # This watchdog needs no GIL, which a hung parser would hold.
         faulthandler.dump_traceback_later(seconds, exit=True)
         reading = read_here(sources, options)

@@ -36,6 +36,10 @@ class Measure(Protocol[E]):
     def passes(self) -> int:
         """How many times the recurrence runs for each pair."""
 
+    @property
+    def symmetric(self) -> bool:
+        """Whether a pair scores the same either way round."""
+
     def encode(self, melodies: Packed) -> E: ...
 
     def score(self, queries: E, targets: E, pairs: Pairs, backend: Backend) -> Scores: ...

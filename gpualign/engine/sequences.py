@@ -13,6 +13,7 @@ from gpualign.backends.problems import Mode, Pairs
 from gpualign.engine.bounds import most_gain
 from gpualign.engine.measure import Scores
 from gpualign.errors import GpualignError
+from gpualign.jit import jit
 from gpualign.model import placement
 from gpualign.model.costs import Pricing, pricing_of
 from gpualign.model.encoding import EQUAL_TOTAL, MEAN_LENGTH, EncodedMelodies, Scaling, encode
@@ -66,6 +67,10 @@ class SequenceMeasure:
         tempos = placement.TEMPOS_TRIED if self.scaling == Scaling.DOUBLING else 1
         return tempos * (12 if self._tries_every_shift else 1)
 
+    @property
+    def symmetric(self) -> bool:
+        return self.mode == "global" or (self.mode == "local" and self.scaling == Scaling.NONE)
+
     def encode(self, melodies: Packed) -> EncodedMelodies:
         return encode(melodies, self._model_in_mode, self.scaling)
 
@@ -73,16 +78,10 @@ class SequenceMeasure:
         self, queries: EncodedMelodies, targets: EncodedMelodies, pairs: Pairs, backend: Backend
     ) -> Scores:
         count = len(pairs.queries)
-        best = Scores(np.full(count, np.inf), np.full(count, -np.inf))
+        best = Scores(np.empty(count), np.full(count, -np.inf))
         for trials in self.trials(queries, targets, pairs):
             scores = self.run(trials, targets, backend)
-            if len(trials.owners) == count and self.passes == 1:
-                return scores
-            before = best.similarities.copy()
-            np.maximum.at(best.similarities, trials.owners, scores.similarities)
-            best.distances[best.similarities > before] = np.inf
-            won = scores.similarities == best.similarities[trials.owners]
-            np.minimum.at(best.distances, trials.owners[won], scores.distances[won])
+            _keep_best(trials.owners, *scores, *best)
         return best
 
     def best_possible(
@@ -114,14 +113,14 @@ class SequenceMeasure:
         for ratio, masks in by_tempo:
             owners, shifts = placement.set_bits(masks)
             if len(owners):
-                tried = Pairs(pairs.queries[owners], pairs.targets[owners])
+                tried = Pairs(pairs.queries.take(owners), pairs.targets.take(owners))
                 yield Trials(queries.slowed(ratio), tried, shifts, owners)
 
     def run(self, trials: Trials, targets: EncodedMelodies, backend: Backend) -> Scores:
         """Align the trials, and turn the back end's integers into the model's units."""
         queries, pairs, shifts, _ = trials
         costs, scale, k2 = self.pricing
-        a, b = queries.notes.totals[pairs.queries], targets.notes.totals[pairs.targets]
+        a, b = queries.notes.totals.take(pairs.queries), targets.notes.totals.take(pairs.targets)
         if costs.ceiling(int(a.max()), int(b.max())) >= 2**31:
             sides = (queries, pairs.queries[a.argmax()]), (targets, pairs.targets[b.argmax()])
             side, index = sides[int(b.max() > a.max())]
@@ -146,7 +145,9 @@ class SequenceMeasure:
         return np.asarray(gains / (self.pricing.costs.k1 * both))
 
     def local_similarities(self, qualities: Floats | float, a: Ints, b: Ints) -> Floats:
-        return np.asarray(np.minimum(qualities / (2 * self.pricing.k2 * np.minimum(a, b)), 1))
+        """Against the query alone, the longest passage ranks first, however short its tune."""
+        most = 2 * self.pricing.k2 * (np.minimum(a, b) if self.symmetric else a)
+        return np.asarray(np.minimum(qualities / most, 1))
 
     def unit(
         self, queries: EncodedMelodies, targets: EncodedMelodies, pairs: Pairs
@@ -164,3 +165,13 @@ class SequenceMeasure:
             return np.asarray(2 * EQUAL_TOTAL / notes)
         ticks = 1 / queries.stretch[pairs.queries] + 1 / targets.stretch[pairs.targets]
         return np.asarray(2 * SIXTEENTH / ticks)
+
+
+@jit
+def _keep_best(
+    owners: Ints, distances: Floats, similarities: Floats, least: Floats, highest: Floats
+) -> None:
+    for trial, owner in enumerate(owners):
+        gained = similarities[trial] - highest[owner]
+        if gained > 0 or (gained == 0 and distances[trial] < least[owner]):
+            least[owner], highest[owner] = distances[trial], similarities[trial]

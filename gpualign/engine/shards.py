@@ -55,6 +55,8 @@ _keeping = Lock()
 
 def shard_of(corpus: Corpus, segments: range, measure: AnyMeasure) -> Shard:
     """The same shard as last time, with its copy on a device, unless many others came between."""
+    if len(corpus.segment_starts) - 1 > SHARDS_KEPT * len(segments):
+        return Shard(corpus, segments, measure)  # a pass would push each out before its next use
     with _keeping:
         shards = _kept.setdefault(corpus, OrderedDict())
         key = segments, measure

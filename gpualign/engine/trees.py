@@ -76,6 +76,10 @@ class EditMeasure(ABC):
     def passes(self) -> int:
         return 1
 
+    @property
+    def symmetric(self) -> bool:
+        return True
+
     def encode(self, melodies: Packed) -> EncodedTrees:
         return self._encoded(melodies, self.trees(melodies))
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from symusic.core import ScoreTick
 
 from gpualign.arrays import Bools, Floats, Ints
@@ -34,7 +33,7 @@ def read_midi(data: bytes, options: ReadOptions) -> Iterable[Piece]:
 
     A part is one channel of one track. Drums are left out.
     """
-    tracks, independent, division = mend(data)
+    tracks, independent, division, cut_short = mend(data)
     scores = [_parse(tracks)]
     if independent:
         alone = [_parse([track]) for track in tracks]
@@ -42,6 +41,8 @@ def read_midi(data: bytes, options: ReadOptions) -> Iterable[Piece]:
         scores = sequences if len(sequences) > 1 else scores
     engraved = ENGRAVED.encode() in data
     pieces = [_piece(score, division, engraved) for score in scores]
+    if cut_short:
+        pieces[-1] = replace(pieces[-1], remark="the file is cut short, and is read up to the cut")
     return map(from_first_note, pieces) if engraved and PICKUP.encode() in data else pieces
 
 
@@ -112,12 +113,12 @@ def _clock(division: int, tempos: Sequence[tuple[Any, ...]]) -> Callable[[Any], 
     return lambda ticks: in_quarters(ticks / rate)
 
 
-def quarters_at(changes: Floats, qpms: Floats) -> Callable[[ArrayLike], Any]:
+def quarters_at(changes: Floats, qpms: Floats) -> Callable[[Any], Any]:
     """The function from seconds to quarter notes, given the second at which each tempo starts."""
     changes, rates = np.append(0.0, changes), np.append(Tempo().qpm, qpms) / 60
     starts = np.append(0.0, np.cumsum(np.diff(changes) * rates[:-1]))
 
-    def quarters(seconds: ArrayLike) -> Any:
+    def quarters(seconds: Any) -> Any:
         which = np.maximum(changes.searchsorted(seconds, side="right") - 1, 0)
         return starts[which] + (seconds - changes[which]) * rates[which]
 

@@ -51,6 +51,7 @@ class Mended(NamedTuple):
     """Whether each track is a piece of its own (format 2)."""
     division: int
     """The header's unit of time, as a signed number: negative for SMPTE frames."""
+    cut_short: bool
 
 
 def mend(data: bytes) -> Mended:
@@ -73,7 +74,11 @@ def mend(data: bytes) -> Mended:
             raise GpualignError(f"the file is over the limit of {MAX_FILE_NOTES:,} notes and marks")
     if not tracks:
         raise GpualignError("no tracks follow the MIDI header")
-    return Mended(tracks, layout == 2, division)
+    last = data.rfind(b"MTrk") + 8
+    declared = last + int.from_bytes(data[last - 4 : last])
+    return Mended(
+        tracks, layout == 2, division, declared > len(data) and _END_OF_TRACK not in events
+    )
 
 
 def _tracks(data: bytes, end: int) -> Iterator[bytes]:

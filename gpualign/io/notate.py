@@ -12,8 +12,8 @@ from gpualign.io.rests import ENGRAVED, ON_GRID, PLAYED, with_rests
 from gpualign.melody import MAX_NOTES, MAX_TICKS, Melody
 from gpualign.notation import TICKS, Tempo
 
-MAX_QUARTERS = MAX_TICKS // TICKS // 4
-"""Leaves room for a last note that is written longer than it was held."""
+MAX_QUARTERS = 200_000
+"""A day of music. A longer span is a damaged file, which would stop a whole search by trees."""
 TOO_LONG = f"the melody is over the limit of {MAX_QUARTERS:,} quarter notes"
 
 
@@ -54,7 +54,7 @@ def notate(line: Line, piece: Piece) -> Melody:
         tempos=tempos,
         played=None if times is None else _played(times, places, len(pitches)),
         chords=chords,
-        origin=line.origin,
+        origin=f"{line.origin}; {piece.remark}" if piece.remark else line.origin,
     )
 
 

@@ -53,11 +53,13 @@ class Piece:
     title: str = ""
     engraved: bool = False
     """True where times are written note values, so that every gap is a real rest."""
+    remark: str = ""
+    """Damage to the file that the user should know of."""
 
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """The melody notes of a piece as played: onsets strictly rise, ends may overlap or fall short."""
+    """A piece's melody notes as played: onsets strictly rise; ends may overlap or fall short."""
 
     onsets: Floats
     ends: Floats

@@ -31,6 +31,7 @@ LONG = 1.5
 PROFILE_NORM = 180
 """The length of a pitch profile as a vector. The product of two fits 15 bits."""
 
+_HALF = 0.500001
 _NOISE = 1e-9  # rounding, which must not tip a comparison in one key or tempo and not in another
 
 
@@ -75,12 +76,15 @@ class EncodedMelodies:
 
 
 BIN_OF_LENGTH = np.rint(12 * np.log2(np.arange(240).clip(1))).astype(np.uint8)
-_CLASS_OF = np.arange(128, dtype=np.uint8) % 12
+_CLASS_OF = np.append(12, np.arange(128) % 12).astype(
+    np.uint8
+)  # by pitch + 1, so the rest is first
 
 
 def encode(melodies: Packed, model: Model, scaling: Scaling, ratio: float = 1.0) -> EncodedMelodies:
     pitches, count = melodies["pitches"], len(melodies)
     room = int(pitches.starts[-1] - pitches.starts[0])
+    most = int(pitches.sizes.max(initial=0))
     starts, totals = np.zeros(count + 1, np.int64), np.empty(count, np.int64)
     codes, lengths = np.empty(room, np.int16), np.empty(room, np.int32)
     stretch, centres, profiles = np.empty(count), np.empty(count), np.empty((count, 12), np.uint8)
@@ -91,6 +95,7 @@ def encode(melodies: Packed, model: Model, scaling: Scaling, ratio: float = 1.0)
         (model.rest == "join", rest_code(model), marked),
         (int(scaling), float(ratio), float(model.longest)),
         (starts, codes, lengths, totals, stretch, profiles, centres),
+        (np.empty(most, np.int16), np.empty(most), np.zeros(most + 1), np.empty(13)),
     )
     notes = Sequences(starts, codes[:used], lengths[:used], totals)
     return EncodedMelodies(notes, stretch, profiles, centres, (melodies, model, scaling))
@@ -103,80 +108,130 @@ def note_edges(pitches: Ints, model: Model) -> Ints:
 
 
 @jit
-def _encode(source: Any, keys: Ints, coding: Any, timing: Any, encoded: Any) -> int:
-    source_starts, pitches, ticks = source
+def _encode(source: Any, keys: Ints, coding: Any, timing: Any, encoded: Any, scratch: Any) -> int:
+    """Short passes over each melody, most of which the compiler turns into vector code."""
     (join_rests, rest, marked), (scaling, ratio, longest) = coding, timing
     starts, codes, lengths, totals, stretch, profiles, centres = encoded
-    times = np.empty(12, np.float64)
-    stop = 0
+    pitches, times, ends, class_times = scratch
     for melody in range(len(totals)):
-        start, written = stop, 0
-        # Unsigned indices spare each access a test for counting from the end.
-        for note in range(np.uint64(source_starts[melody]), np.uint64(source_starts[melody + 1])):
-            if pitches[note] != REST or not join_rests:
-                codes[np.uint64(stop)], lengths[np.uint64(stop)] = pitches[note], ticks[note]
-                stop += 1
-            elif stop > start:
-                lengths[stop - 1] += ticks[note]
-            written += int(ticks[note]) * (stop > start)
+        count, written = _gather(source, melody, join_rests, pitches, times)
+        start, most = starts[melody], longest * written / count
 
-        most = longest * written / (stop - start)
-        total = sounding = moment = 0.0
-        for pitch_class in range(12):
-            times[pitch_class] = 0
-        for note in range(np.uint64(start), np.uint64(stop)):
-            pitch, time = int(codes[note]), min(float(lengths[note]), most)
+        total = moment = 0.0
+        for pitch_class in range(13):
+            class_times[pitch_class] = 0
+        for note in range(count):
+            time = min(times[note], most)
             total += time
-            if pitch != REST:
-                times[_CLASS_OF[np.uint8(pitch)]] += time
-                sounding += time
-                moment += time * pitch
+            moment += time * max(pitches[note], 0)
+            class_times[_CLASS_OF[np.uint8(pitches[note] + 1)]] += time
+            times[note], ends[note + 1] = time, total
+        sounding = total - class_times[12]
+        per_time = PROFILE_NORM**2 / sounding
         for pitch_class in range(12):
-            share = times[pitch_class] / sounding
-            profiles[melody, pitch_class] = int(PROFILE_NORM * np.sqrt(share) + _NOISE)
-
-        factor = 1.0
-        if scaling == Scaling.MEAN.value:
-            factor = MEAN_LENGTH * (stop - start) / total
-        elif scaling == Scaling.TOTAL.value:
-            factor = EQUAL_TOTAL / total
-        elif scaling == Scaling.DOUBLING.value:
-            factor = _doubling(lengths, start, stop)
-        factor *= ratio
+            class_times[pitch_class] = np.sqrt(class_times[pitch_class] * per_time) + _NOISE
+        for pitch_class in range(12):
+            profiles[melody, pitch_class] = int(class_times[pitch_class])
 
         key = int(keys[melody]) if len(keys) else 0
         centres[melody] = moment / sounding - key % 12
-        long, high = LONG * total / (stop - start) * (1 + _NOISE), moment / sounding + _NOISE
-        before, end, scaled_end = 127, 0.0, 0
-        for note in range(np.uint64(start), np.uint64(stop)):
-            pitch, time = int(codes[note]), min(float(lengths[note]), most)
-            if pitch == REST:
-                codes[note] = rest
-            elif len(keys):
-                codes[note] = key // 12 * HEIGHTS + pitch - key % 12 - LOWEST
-            else:
-                marks = int(pitch > before) + 2 * int(time > long) + 4 * int(pitch > high)
-                codes[note], before = int(_CLASS_OF[np.uint8(pitch)]) + 12 * marks * marked, pitch
-            # Ends are rounded, not lengths, so that errors do not add up.
-            end += time
-            length = max(int(end * factor + 0.500001) - scaled_end, 1)
-            lengths[note] = min(length, MAX_TICKS)  # the total then shows the overflow
-            scaled_end += length
-        starts[melody + 1], totals[melody], stretch[melody] = stop, scaled_end, factor
-    return stop
+        if len(keys):
+            _tonal_codes(pitches, count, key, rest, codes, start)
+        else:
+            long, high = LONG * total / count * (1 + _NOISE), moment / sounding + _NOISE
+            _chromatic_codes(
+                pitches, times, count, (marked, long, np.int16(high), np.int16(rest)), codes, start
+            )
+
+        factor = 1.0
+        if scaling == Scaling.MEAN.value:
+            factor = MEAN_LENGTH * count / total
+        elif scaling == Scaling.TOTAL.value:
+            factor = EQUAL_TOTAL / total
+        elif scaling == Scaling.DOUBLING.value:
+            factor = _doubling(times, count)
+        starts[melody + 1], stretch[melody] = start + count, factor * ratio
+        totals[melody] = _whole_lengths(ends, count, factor * ratio, lengths, start)
+    return int(starts[len(totals)])
+
+
+# Below, unsigned indices spare each access the test for counting from the end.
 
 
 @jit
-def _doubling(lengths: Ints, start: int, stop: int) -> float:
+def _gather(
+    source: Any, melody: int, join_rests: bool, pitches: Ints, times: Floats
+) -> tuple[int, int]:
+    """Copy one melody's notes. Return their number and their total length."""
+    starts, all_pitches, ticks = source
+    first, count = starts[melody], starts[melody + 1] - starts[melody]
+    written = rests = 0
+    for note in range(count):
+        pitch, length = all_pitches[np.uint64(first + note)], ticks[np.uint64(first + note)]
+        pitches[note], times[note] = pitch, length
+        written, rests = written + int(length), rests | int(pitch == REST)
+    if not (rests and join_rests):
+        return count, written
+    kept = 0
+    for note in range(count):
+        if pitches[note] != REST:
+            pitches[np.uint64(kept)], times[np.uint64(kept)] = pitches[note], times[note]
+            kept += 1
+        elif kept:
+            times[np.uint64(kept - 1)] += times[note]
+        else:
+            written -= int(times[note])
+    return kept, written
+
+
+@jit
+def _tonal_codes(pitches: Ints, count: int, key: int, rest: int, codes: Ints, start: int) -> None:
+    tonic = key // 12 * HEIGHTS - key % 12 - LOWEST
+    for note in range(count):
+        codes[np.uint64(start + note)] = rest if pitches[note] == REST else pitches[note] + tonic
+
+
+@jit
+def _chromatic_codes(
+    pitches: Ints, times: Floats, count: int, rules: Any, codes: Ints, start: int
+) -> None:
+    marked, long, high, rest = rules
+    before = np.int16(127)
+    for note in range(count):
+        pitch = pitches[note]
+        marks = int(pitch > before) + 2 * int(times[note] > long) + 4 * int(pitch > high)
+        code = np.int16(np.uint8(pitch) % np.uint8(12) + (12 * marks if marked else 0))
+        codes[np.uint64(start + note)], before = rest if pitch == REST else code, pitch
+
+
+@jit
+def _whole_lengths(ends: Floats, count: int, factor: float, lengths: Ints, start: int) -> int:
+    """Round the ends, not the lengths, so that errors do not add up. Return the total."""
+    total, vanished = int(ends[count] * factor + _HALF), 0
+    if total > MAX_TICKS:  # too long to score, which the total shows
+        factor = 0.0
+    for note in range(count):
+        length = np.int32(ends[note + 1] * factor + _HALF) - np.int32(ends[note] * factor + _HALF)
+        lengths[np.uint64(start + note)] = length
+        vanished |= int(length < 1)
+    owed = 0
+    for note in range(start, start + count * vanished):
+        left = int(lengths[note]) - owed
+        lengths[note], owed = max(left, 1), max(1 - left, 0)
+    return total + owed
+
+
+@jit
+def _doubling(times: Floats, count: int) -> float:
     """The power of two that brings the geometric mean length to 1–2 times `MEAN_LENGTH`."""
     # The product is kept as a float times a power of two, which doubling the notes leaves exact.
     product, doublings = 1.0, 0
-    for note in range(start, stop):
-        product *= float(lengths[note])
+    for note in range(count):
+        product *= times[note]
         if product > 2.0**512:
             product, doublings = product / 2.0**512, doublings + 512
-    mean = (np.log2(product) + doublings) / (stop - start)
-    return float(2.0 ** np.ceil(np.log2(MEAN_LENGTH) - mean - 1e-9))
+    mean = (np.log2(product) + doublings) / count
+    return float(2.0 ** np.ceil(np.log2(MEAN_LENGTH) - mean - _NOISE))
 
 
 @jit

@@ -51,10 +51,10 @@ def plausible_tempos(queries: EncodedMelodies, targets: EncodedMelodies, pairs: 
 
 def set_bits(masks: Ints) -> tuple[Ints, Ints]:
     """The index of the mask and the number of the bit, for each bit that is set, in order."""
-    count = int(np.bitwise_count(masks).sum())
-    owners, bits = np.empty(count, np.int64), np.empty(count, np.uint8)
-    _list_bits(masks, owners, bits)
-    return owners, bits
+    counts = np.bitwise_count(masks)
+    below = np.empty(int(counts.sum()), np.int32)
+    _list_bits(masks, below)
+    return np.arange(len(masks)).repeat(counts), np.bitwise_count(below)
 
 
 @jit
@@ -119,12 +119,11 @@ def _plausible_tempos(
 
 
 @jit
-def _list_bits(masks: Ints, owners: Ints, bits: Ints) -> None:
+def _list_bits(masks: Ints, below: Ints) -> None:
+    """For each bit that is set, a mask of all the bits below it."""
     count = 0
-    for owner in range(len(masks)):
-        mask, bit = int(masks[owner]), 0
-        while mask >> bit:
-            if mask >> bit & 1:
-                owners[count], bits[count] = owner, bit
-                count += 1
-            bit += 1
+    for mask in masks:
+        while mask:
+            below[count] = (mask & -mask) - 1
+            mask &= mask - 1
+            count += 1

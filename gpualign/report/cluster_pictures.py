@@ -76,7 +76,6 @@ def heat_map_png(clustering: Clustering) -> bytes:
         image := io.BytesIO(),
         clustering.distances[np.ix_(order, order)],
         cmap="viridis_r",
-        metadata={"Software": None},
     )
     return image.getvalue()
 

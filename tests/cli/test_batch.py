@@ -76,6 +76,7 @@ def test_each_failure_is_one_line(run, corpus, tmp_path):
         ((corpus, tmp_path / "missing.mid"), "No such file"),
         ((tmp_path / "empty", query), "holds no music files"),
         ((corpus, query, "-o", query), "is one of the inputs"),
+        ((tmp_path, QUERY, "--html", query), "is one of the inputs"),
         ((corpus, query, "-o", tmp_path / "no" / "x.csv"), "no such folder"),
         ((corpus, query, "--key", "H dur"), "is not a key"),
         ((corpus, query, "--model", "nope"), "no model"),
@@ -100,7 +101,8 @@ def python(code, *arguments, **options):
 
 
 def test_help_imports_neither_numba_nor_cupy():
-    code = "import sys, gpualign.cli as c; c.cli(['--help'], standalone_mode=False); print(*sys.modules)"
+    code = "import sys, gpualign.cli as c\nc.cli(['--help'], standalone_mode=False)"
+    code += "\nprint(*sys.modules)"
     assert not {"numba", "cupy"} & set(python(code, check=True).stdout.split())
 
 

@@ -29,7 +29,10 @@ def test_what_show_writes_reads_back_the_same(run, tmp_path, name):
 def test_show_describes_the_melody_and_draws_its_tree(run):
     assert "G minor, as signed" in run("show", QUERY).stdout
     assert "D major, as given" in run("show", QUERY, "--key", "D").stdout
-    assert "(D5 Eb5 D5)" in run("show", QUERY, "--tree", "--labels", "pitch").stdout
+    assert (
+        "((Bb4 Bb4 C5) (D5 (D5 Eb5) D5))"
+        in run("show", QUERY, "--tree", "--labels", "pitch").stdout
+    )
 
 
 def test_motifs_finds_the_delayed_entry_of_a_canon(run):

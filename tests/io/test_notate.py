@@ -188,7 +188,7 @@ def test_absurd_lines_are_refused(onsets, ends):
 
 
 @given(
-    st.lists(st.tuples(st.floats(-4, 5), st.floats(0, 3)), min_size=1, max_size=50),
+    st.lists(st.tuples(st.floats(-4, 3.5), st.floats(0, 3)), min_size=1, max_size=50),
     st.booleans(),
     st.floats(1, 1000),
 )

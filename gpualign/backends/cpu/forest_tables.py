@@ -112,7 +112,7 @@ def tree_gains(
                     cost = relabel[at(query_labels[at(base + other)] + subtrees.labels[leaf])]
                     linked[at(leaf * stride + other)] = 2 * indel - cost
 
-        count = level = np.int64(0)  # not a literal, for which `_fill_tables` would compile again
+        count = level = 0 * stop  # not a literal, for which `_fill_tables` would compile again
         for root in keyroots:
             if meets_all or met_by[root] == query:
                 while subtrees.levels[root] != level and count % width:

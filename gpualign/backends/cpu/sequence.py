@@ -22,8 +22,8 @@ from gpualign.backends.cpu.simd import (
     load,
     maximum,
     minimum,
-    smallest,
     seldom,
+    smallest,
     splat,
     splat_word,
     store,
@@ -97,7 +97,8 @@ def _score_pending(
     k1, within, max_group, heaviest = settings
     whole, narrow = rise is None and not within, lane_type.itemsize == 2
     members = np.empty(lanes(lane_type), np.int64)
-    slots, table = np.empty(0, np.int32), lane_type
+    slots: Ints = np.empty(0, np.int32)
+    table = lane_type
     tabled, cursor, left = -1, 0, 0
     while cursor < len(result):
         query = pair_queries[cursor]
@@ -185,7 +186,7 @@ def _into_lanes(
         while at < len(places):
             lengths[np.uint64(at)] = places[np.uint64(at)] = 0
             at += width
-    return lengths, places, longest
+    return lengths, places, int(longest)
 
 
 @jit
@@ -221,7 +222,7 @@ def _rows(
         fact[OFFER] = gain
         fact[OFFER_OF_THREE] = min(three, most) if min(i + 1, max_group) > 3 else NEVER
         fact[SLOT], fact[GROUPS] = item(slots, i), room
-        room += min(np.int64(np.uint32(length) // shortest), columns, max_group)
+        room += min(int(np.int64(np.uint32(length) // shortest)), columns, max_group)
         if rise is not None:
             first_column += rise * length
         store(rows, i * ROW + LATEST, splat(rows, first_column))
