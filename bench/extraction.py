@@ -13,7 +13,7 @@ import gpualign as ga
 from bench.arrangements import band, merged, piano, with_rests
 from bench.datasets import DATA
 from gpualign.io.extract import lines_of
-from gpualign.io.midi import read_midi
+from gpualign.io.midi import mended, parsed, pieces_of
 from gpualign.io.piece import Piece, ReadOptions
 from gpualign.io.read import read_melodies
 from gpualign.io.top_line import layers_of
@@ -24,7 +24,10 @@ def read(data, track=None):
 
 
 def parts_of(path):
-    return next(iter(read_midi(path.read_bytes(), ReadOptions()))).parts
+    found = path.read_bytes()
+    for step in (mended, parsed, pieces_of):
+        found = step(found, ReadOptions())
+    return next(iter(found)).parts
 
 
 def anonymous(path, rng):

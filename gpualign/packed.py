@@ -84,10 +84,7 @@ class Packed:
 
     def __getitem__(self, name: str) -> Ragged:
         if name not in self._columns:
-            items = [_column_of(melody, name) for melody in self._melodies]
-            dtype, row = COLUMNS[name]
-            values = np.concatenate([np.empty((0, *row), dtype), *items], dtype=dtype)
-            self._columns[name] = Ragged(values, starts_of([len(item) for item in items]))
+            self._columns[name] = _column_of(self._melodies, name)
         column = self._columns[name]
         column.values.flags.writeable = column.starts.flags.writeable = False
         return column
@@ -148,11 +145,20 @@ def key_of_code(code: int) -> Key | None:
     return None if code == NO_KEY else Key(code % 12, code >= 12)
 
 
-def _column_of(melody: Melody, name: str) -> NDArray[Any]:
+def _column_of(melodies: Sequence[Melody], name: str) -> Ragged:
     dtype, row = COLUMNS[name]
+    items: list[Any]
     if name == "keys":
-        return np.array([code_of_key(melody.key), code_of_key(melody.signature)], dtype)
-    value = getattr(melody, name)
-    if isinstance(value, str):
-        return np.frombuffer(value.encode("utf-8", "surrogateescape"), dtype)
-    return np.asarray(() if value is None else value, dtype).reshape(-1, *row)
+        items = [(code_of_key(each.key), code_of_key(each.signature)) for each in melodies]
+    else:
+        items = [getattr(each, name) for each in melodies]
+    if name in ("name", "title", "origin"):
+        items = [item.encode("utf-8", "surrogateescape") for item in items]
+        values = np.frombuffer(b"".join(items), dtype)
+    elif name in ("keys", "meters", "tempos"):
+        values = np.array([each for item in items for each in item], dtype).reshape(-1, *row)
+    else:
+        empty = np.empty((0, *row), dtype)
+        items = [empty if item is None else item for item in items]
+        values = np.concatenate([empty, *items], dtype=dtype)
+    return Ragged(values, starts_of(list(map(len, items))))

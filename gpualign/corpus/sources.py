@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from gpualign.errors import GpualignError
-from gpualign.io.read import SUFFIXES
+from gpualign.io.read import SUFFIXES, suffix_of
 
 MAX_FILE_BYTES = 64 << 20
 # An archive may expand to the larger of these.
@@ -32,16 +32,14 @@ class Source(NamedTuple):
     """With `size`, changes when the file does: its time, or its checksum in a zip archive."""
     content: str | bytes | GpualignError
 
-    def read(self) -> bytes:
-        if isinstance(self.content, GpualignError):
-            raise self.content
-        if isinstance(self.content, bytes):
+    def read(self) -> bytes | GpualignError:
+        if not isinstance(self.content, str):
             return self.content
         try:
             with open(self.content, "rb", buffering=0) as file:
                 return file.readall()
         except OSError as error:
-            raise GpualignError(error.strerror) from None
+            return GpualignError(error.strerror)
 
 
 def is_archive(path: Path) -> bool:
@@ -161,7 +159,7 @@ def _is_visible(name: str) -> bool:
 
 
 def _is_music(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in SUFFIXES
+    return suffix_of(name) in SUFFIXES
 
 
 def _is_wanted(member: str) -> bool:

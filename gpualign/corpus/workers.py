@@ -1,6 +1,7 @@
 """Reads files in other processes, so that one that crashes or hangs a parser costs only itself."""
 
 import faulthandler
+import gc
 import os
 import pickle
 import sys
@@ -12,7 +13,7 @@ from gpualign.corpus.processes import Child, can_fork, fork, spawn
 from gpualign.corpus.sources import MAX_FILE_BYTES, Source
 from gpualign.errors import GpualignError
 from gpualign.io.piece import ReadOptions
-from gpualign.io.read import Skipped, read_melodies
+from gpualign.io.read import Skipped, read_files
 from gpualign.melody import Melody
 from gpualign.packed import Packed
 
@@ -46,11 +47,9 @@ class Reading(NamedTuple):
 def read_here(sources: list[Source], options: ReadOptions) -> Reading:
     """Read in this process."""
     files, melodies = [], []
-    for source in sources:
-        try:
-            found = read_melodies(source.name, source.read(), options)
-        except GpualignError as error:
-            found = [Skipped(source.name, str(error))]
+    names, contents = [source.name for source in sources], [source.read() for source in sources]
+    for source, outcome in zip(sources, read_files(names, contents, options), strict=True):
+        found = outcome if isinstance(outcome, list) else [Skipped(source.name, str(outcome))]
         good = [each for each in found if isinstance(each, Melody)]
         skipped = [each for each in found if isinstance(each, Skipped)]
         files.append(FileRecord(*source[:3], len(good), skipped))
@@ -119,6 +118,7 @@ def serve() -> None:
         soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
         if soft == resource.RLIM_INFINITY:
             resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_ALLOWED, hard))
+    gc.set_threshold(200_000)
     while True:
         sources, options, seconds = pickle.load(requests)
         # This watchdog needs no GIL, which a hung parser would hold.

@@ -10,7 +10,7 @@ from symusic.core import ScoreTick
 
 from gpualign.arrays import Bools, Floats, Ints
 from gpualign.errors import GpualignError
-from gpualign.io.midi_repair import UNRELEASED, mend
+from gpualign.io.midi_repair import UNRELEASED, Mended, mend
 from gpualign.io.piece import MeterMark, Part, Piece, ReadOptions, TempoMark
 from gpualign.notation import Key, Tempo
 
@@ -25,23 +25,31 @@ _LONGEST_GUESS = 4.0
 """Quarter notes that a note of unknown length may last."""
 _ONE_CHORD = 0.1
 """Quarter notes within which the next onset does not end a note of unknown length."""
+_ENGRAVED_BYTES = ENGRAVED.encode()
 _HEADER = struct.Struct(">4sIHHH")
 
 
-def read_midi(data: bytes, options: ReadOptions) -> Iterable[Piece]:
-    """The piece in a MIDI file, or one for each sequence with notes in a file of format 2.
+def mended(data: bytes, _: ReadOptions) -> tuple[bytes, Mended]:
+    return data, mend(data)
 
-    A part is one channel of one track. Drums are left out.
-    """
-    tracks, independent, division, cut_short = mend(data)
-    scores = [_parse(tracks)]
-    if independent:
-        alone = [_parse([track]) for track in tracks]
+
+def parsed(file: tuple[bytes, Mended], _: ReadOptions) -> tuple[bytes, Mended, list[ScoreTick]]:
+    """One score, or one for each sequence with notes in a file of format 2."""
+    data, repaired = file
+    if repaired.independent:
+        alone = [_parse([track]) for track in repaired.tracks]
         sequences = [score for score in alone if any(not t.is_drum for t in score.tracks)]
-        scores = sequences if len(sequences) > 1 else scores
-    engraved = ENGRAVED.encode() in data
-    pieces = [_piece(score, division, engraved) for score in scores]
-    if cut_short:
+        if len(sequences) > 1:
+            return data, repaired, sequences
+    return data, repaired, [_parse(repaired.tracks)]
+
+
+def pieces_of(file: tuple[bytes, Mended, list[ScoreTick]], _: ReadOptions) -> Iterable[Piece]:
+    """A part is one channel of one track. Drums are left out."""
+    data, repaired, scores = file
+    engraved = _ENGRAVED_BYTES in data
+    pieces = [_piece(score, repaired.division, engraved) for score in scores]
+    if repaired.cut_short:
         pieces[-1] = replace(pieces[-1], remark="the file is cut short, and is read up to the cut")
     return map(from_first_note, pieces) if engraved and PICKUP.encode() in data else pieces
 
@@ -61,7 +69,8 @@ def _piece(score: ScoreTick, division: int, engraved: bool) -> Piece:
         if not track.is_drum:
             notes = track.notes.numpy()
             ticks, lengths, velocities = notes["time"], notes["duration"], notes["velocity"]
-            part = Part(quarters(ticks), quarters(ticks + lengths), notes["pitch"], track.name)
+            onsets, ends = quarters(ticks.astype(float)), quarters((ticks + lengths).astype(float))
+            part = Part(onsets, ends, notes["pitch"], track.name)
             if UNRELEASED in velocities.tobytes() or np.count_nonzero(lengths) < len(lengths):
                 part = with_lengths_guessed(part, velocities == UNRELEASED)
             parts.append(part)
@@ -103,7 +112,8 @@ def _signature(score: ScoreTick) -> Key | None:
 def _clock(division: int, tempos: Sequence[tuple[Any, ...]]) -> Callable[[Any], Any]:
     """The function from ticks to quarter notes."""
     if division > 0:
-        return lambda ticks: ticks / division
+        quarter = float(division)
+        return lambda ticks: ticks / quarter
     frames, ticks_per_frame = -(division >> 8), division & 0xFF
     if not ticks_per_frame:
         raise GpualignError("the MIDI header gives no unit of time")

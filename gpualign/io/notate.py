@@ -10,14 +10,14 @@ from gpualign.io.piece import Line, Piece
 from gpualign.io.quantise import quantise
 from gpualign.io.rests import ENGRAVED, ON_GRID, PLAYED, with_rests
 from gpualign.melody import MAX_NOTES, MAX_TICKS, Melody
-from gpualign.notation import TICKS, Tempo
+from gpualign.notation import TICKS, Key, Tempo
 
 MAX_QUARTERS = 200_000
 """A day of music. A longer span is a damaged file, which would stop a whole search by trees."""
 TOO_LONG = f"the melody is over the limit of {MAX_QUARTERS:,} quarter notes"
 
 
-def notate(line: Line, piece: Piece) -> Melody:
+def notate(line: Line, piece: Piece, name: str = "", key: Key | None = None) -> Melody:
     """Write down a line of a piece, from its first note to its last."""
     onsets, ends = np.ascontiguousarray(line.onsets), np.ascontiguousarray(line.ends)
     _check(onsets, ends)
@@ -48,7 +48,9 @@ def notate(line: Line, piece: Piece) -> Melody:
     return Melody(
         pitches,
         lengths,
+        name=name,
         title=piece.title,
+        key=key,
         signature=piece.signature,
         meters=meters,
         tempos=tempos,
@@ -63,7 +65,10 @@ def _check(onsets: Floats, ends: Floats) -> None:
         raise GpualignError("a melody needs at least one note")
     if len(onsets) > MAX_NOTES:
         raise GpualignError(f"{len(onsets):,} notes is over the limit of {MAX_NOTES:,}")
-    if not (-MAX_QUARTERS < onsets[0] <= onsets[-1] < MAX_QUARTERS and ends.max() < MAX_QUARTERS):
+    if not (
+        -MAX_QUARTERS < onsets[0] <= onsets[-1] < MAX_QUARTERS
+        and ends[ends.argmax()] < MAX_QUARTERS
+    ):
         raise GpualignError(TOO_LONG)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from pretty_midi import PrettyMIDI
 
 from gpualign.errors import GpualignError
+from gpualign.io.extract import lines_of
 from gpualign.io.midi import (
     ENGRAVED,
     PICKUP,
@@ -17,8 +18,8 @@ from gpualign.io.midi import (
     quarters_at,
     with_lengths_guessed,
 )
-from gpualign.io.piece import MeterMark, Part, Piece, ReadOptions, TempoMark
-from gpualign.io.read import melodies_of
+from gpualign.io.notate import notate
+from gpualign.io.piece import MeterMark, Part, Piece, TempoMark
 from gpualign.melody import Melody
 from gpualign.notation import REST, TICKS, Key
 
@@ -72,7 +73,7 @@ def from_pretty_midi(midi: PrettyMIDI, *, track: int | str | None = None) -> Mel
     )
     if PICKUP in texts:
         piece = from_first_note(piece)
-    return melodies_of("", piece, ReadOptions(track=track))[0]
+    return notate(lines_of(piece, track)[0], piece)
 
 
 def to_pretty_midi(melodies: Sequence[Melody]) -> PrettyMIDI:

@@ -74,12 +74,12 @@ def test_archives_that_expand_too_far_are_refused(tmp_path, monkeypatch):
 FRAGILE_READER = """
 import os, time
 from gpualign.corpus import workers
-read = workers.read_melodies
-def fragile(name, data, options):
-    if name == "crash.mid": os.abort()
-    if name == "hang.mid": time.sleep(600)
-    return read(name, data, options)
-workers.read_melodies = fragile
+read = workers.read_files
+def fragile(names, *others):
+    if "crash.mid" in names: os.abort()
+    if "hang.mid" in names: time.sleep(600)
+    return read(names, *others)
+workers.read_files = fragile
 workers.serve()
 """
 
