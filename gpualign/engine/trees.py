@@ -54,7 +54,7 @@ class EncodedTrees:
     @classmethod
     def of(cls, starts: Ints, spans: Ints, symbols: Ints, notes: Ints) -> "EncodedTrees":
         alphabet, labels = alphabet_of(symbols)
-        leaves = np.add.reduceat(spans == 1, starts[:-1], dtype=np.int64)
+        leaves = np.add.reduceat(spans == 1, starts[:-1], dtype=np.int32)
         return cls(Trees(starts, labels, spans), alphabet, leaves, notes)
 
     @property

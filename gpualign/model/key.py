@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from gpualign.arrays import Ints
+from gpualign.arrays import Floats, Ints
 from gpualign.jit import jit
 from gpualign.melody import Melody
+from gpualign.model.costs import SCALES
 from gpualign.notation import REST, Key
 from gpualign.packed import NO_KEY, Packed, key_of_code
 
@@ -15,12 +16,20 @@ _RATINGS = np.array(
         [6.33, 2.68, 3.52, 5.38, 2.60, 3.53, 2.54, 4.75, 3.98, 2.69, 3.34, 3.17],
     ]
 )
-PROFILES = (_RATINGS - _RATINGS.mean(axis=1, keepdims=True)) / _RATINGS.std(axis=1, keepdims=True)
+_SCORES = (_RATINGS - _RATINGS.mean(axis=1, keepdims=True)) / _RATINGS.std(axis=1, keepdims=True)
+_PROFILES = np.column_stack([np.roll(mode, tonic) for mode in _SCORES for tonic in range(12)])
+"""Pitch classes by keys."""
 
 # Evidence besides the correlation, which runs from -1 to 1.
 ENDS_ON_TONIC = 0.2
-IS_SIGNATURE = 0.25
-SHARES_SIGNATURE = 0.1  # many programs write the relative major for a minor key
+IS_SIGNATURE = 0.5
+SHARES_SIGNATURE = 0.35  # many programs write the relative major for a minor key
+
+MORE_ACCIDENTALS = 0.03
+"""A signature counts only if no other leaves this much less of the time off its scale."""
+_OFF_SCALE = np.column_stack(
+    [np.roll(~np.isin(range(12), SCALES[0]), tonic) for tonic in range(12)]
+)
 
 
 def keys_of(melodies: Packed) -> Ints:
@@ -40,7 +49,7 @@ def key_of(melody: Melody) -> Key:
 
 @jit
 def _find_keys(starts: Ints, pitches: Ints, lengths: Ints, stated: Ints, keys: Ints) -> None:
-    time = np.empty(12, np.float64)
+    time, fits = np.empty(12, np.float64), np.empty(24, np.float64)
     for melody in range(len(keys)):
         keys[melody], signature = stated[2 * melody], int(stated[2 * melody + 1])
         if keys[melody] != NO_KEY:
@@ -48,25 +57,42 @@ def _find_keys(starts: Ints, pitches: Ints, lengths: Ints, stated: Ints, keys: I
         for pitch_class in range(12):
             time[pitch_class] = 0
         total = last = 0
-        for note in range(starts[melody], starts[melody + 1]):
+        for note in range(np.uint64(starts[melody]), np.uint64(starts[melody + 1])):
             if pitches[note] != REST:
                 last = int(pitches[note]) % 12
-                time[last] += lengths[note]
+                time[np.uint8(last)] += lengths[note]
                 total += int(lengths[note])
-        spread = 1e-9
-        for pitch_class in range(12):
-            spread += 12 * (time[(last + pitch_class) % 12] - total / 12) ** 2
-        relative = (signature + 9) % 12 + 12 if signature < 12 else (signature + 3) % 12
 
-        best = -np.inf
         # Counting from the last note breaks ties the same way in every transposition.
+        spread = 1e-9
         for candidate in range(24):
-            minor, tonic = candidate // 12, (last + candidate) % 12
-            key, fit = 12 * minor + tonic, 0.0
-            for step in range(12):
-                fit += time[(tonic + step) % 12] * PROFILES[minor, step]
-            fit = fit / spread**0.5 + ENDS_ON_TONIC * (tonic == last)
-            if signature != NO_KEY:
-                fit += IS_SIGNATURE * (key == signature) + SHARES_SIGNATURE * (key == relative)
-            if fit > best:
-                best, keys[melody] = fit, key
+            fits[candidate] = 0
+        for step in range(12):
+            here = time[np.uint8(last + step) % np.uint8(12)]
+            spread += 12 * (here - total / 12) ** 2
+            for candidate in range(24):
+                fits[candidate] += here * _PROFILES[step, candidate]
+        scale = np.sqrt(spread)
+        fits[0] += ENDS_ON_TONIC * scale
+        fits[12] += ENDS_ON_TONIC * scale
+        if signature != NO_KEY:
+            tonic, minor = signature - last, signature // 12
+            if _bears_out(time, total, (signature + 3 * minor) % 12):
+                relative = (tonic + 3) % 12 if minor else 12 + (tonic + 9) % 12
+                fits[12 * minor + tonic % 12] += IS_SIGNATURE * scale
+                fits[relative] += SHARES_SIGNATURE * scale
+        best = 0
+        for candidate in range(24):
+            best = candidate if fits[candidate] > fits[best] else best
+        keys[melody] = best // 12 * 12 + (last + best) % 12
+
+
+@jit
+def _bears_out(time: Floats, total: int, major: int) -> bool:
+    claimed, least = 0.0, np.inf
+    for tonic in range(12):
+        off = 0.0
+        for pitch_class in range(12):
+            off += time[pitch_class] * _OFF_SCALE[pitch_class, tonic]
+        claimed, least = off if tonic == major else claimed, min(least, off)
+    return bool(claimed <= least + MORE_ACCIDENTALS * total)

@@ -72,8 +72,13 @@ def fits_of(melodies: Packed, which: Ints, pulses: Ints) -> tuple[Floats, Ints]:
     spreads *= np.maximum(pitches.sizes[which] / FRESH_NOTES, 1)
     # Both products are of whole numbers, so no rounding depends on the rest of the batch.
     contrasts = accents @ _CONTRASTS.T
-    hundredths = np.rint(100 * contrasts * np.abs(contrasts) / _NORMS / spreads[:, None])
-    return hundredths @ _HAS_LEVEL.T / 100 - _RARITIES - PICKUP_COST * PHASES / PULSES, offsets
+    contrasts *= np.abs(contrasts)
+    contrasts *= 100 / _NORMS
+    contrasts /= spreads[:, None]
+    fits = np.rint(contrasts, out=contrasts) @ _HAS_LEVEL.T
+    fits /= 100
+    fits -= _RARITIES + PICKUP_COST * PHASES / PULSES
+    return fits, offsets
 
 
 @jit
@@ -114,7 +119,7 @@ def _fold(
             tally[tick] = 0
         onset, offset = 0, 0
         for note in range(first, stop):
-            tick = onset % pulse
+            tick = int(np.int64(np.uint32(onset) % np.uint32(pulse)))
             if pitches[note] != REST:
                 tally[tick] += min(int(lengths[note]), LONGEST_ACCENT * pulse)
             if tally[tick] > tally[offset]:
@@ -124,13 +129,14 @@ def _fold(
         onset, total, squares = CYCLE * pulse - offset, 0.0, 0.0
         for note in range(first, stop):
             length = int(lengths[note])
-            if pitches[note] != REST and onset % pulse == 0:
+            beat = np.uint32(onset) // np.uint32(pulse)
+            if pitches[note] != REST and np.int64(beat) * pulse == onset:
                 # A rest lengthens the note before it.
                 rest = (
                     int(lengths[note + 1]) if note + 1 < stop and pitches[note + 1] == REST else 0
                 )
                 accent = min(length + rest, LONGEST_ACCENT * pulse)
-                accents[i, onset // pulse % CYCLE] += accent
+                accents[i, beat % np.uint32(CYCLE)] += accent
                 total, squares = total + accent, squares + float(accent) * accent
             onset += length
         offsets[i] = offset

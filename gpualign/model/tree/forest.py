@@ -1,10 +1,12 @@
 """The trees of many melodies, in flat arrays."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from gpualign.arrays import Bools, Floats, Ints, starts_of
+from gpualign.jit import jit
 from gpualign.notation import REST
 from gpualign.packed import Packed
 
@@ -28,14 +30,34 @@ class Forest:
     lengths: Floats
 
     def keeping(self, kept: Bools) -> "Forest":
-        """Without the other nodes, which must make up whole subtrees."""
-        nodes = np.flatnonzero(kept)
-        if len(nodes) == len(kept):
+        """Without the other nodes, which must make up whole subtrees. It uses up this forest."""
+        if kept.all():
             return self
-        before = starts_of(kept)
-        spans = np.arange(1, len(nodes) + 1) - before[nodes + 1 - self.spans[nodes]]
-        tree = (before[self.starts], spans.astype(np.int32), self.notes[nodes], self.levels[nodes])
-        return Forest(*tree, self.onsets[nodes], self.lengths[nodes])
+        columns: list[Any] = [self.spans, self.notes, self.levels, self.onsets, self.lengths]
+        before = np.empty(len(kept) + 1, np.int32)
+        _keep(kept, before, *columns)
+        return Forest(before[self.starts].astype(np.int64), *(c[: before[-1]] for c in columns))
+
+
+@jit
+def _keep(
+    kept: Bools,
+    before: Ints,
+    spans: Ints,
+    notes: Ints,
+    levels: Ints,
+    onsets: Floats,
+    lengths: Floats,
+) -> None:
+    """Move the kept nodes to the front. `before` counts those that precede each node."""
+    count = 0
+    for node in range(len(kept)):
+        before[node], to = count, np.uint64(count)
+        spans[to] = count + 1 - before[np.uint64(node + 1 - spans[node])]
+        notes[to], levels[to] = notes[node], levels[node]
+        onsets[to], lengths[to] = onsets[node], lengths[node]
+        count += int(kept[node])
+    before[-1] = count
 
 
 def flat_forest(melodies: Packed) -> Forest:

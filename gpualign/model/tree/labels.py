@@ -8,6 +8,7 @@ import numpy as np
 
 from gpualign.arrays import Floats, Ints, starts_of
 from gpualign.errors import GpualignError
+from gpualign.jit import jit
 from gpualign.model.tree.forest import INNER, Forest
 from gpualign.packed import Packed
 
@@ -31,16 +32,24 @@ def chords_of(melodies: Packed) -> Ints:
 
 def symbols_of(forest: Forest, pitches: Ints, intervals: bool, details: Ints | None) -> Ints:
     """An interval is taken from the sounding leaf before, and is 0 for the first of a tree."""
-    symbols: Ints = (forest.notes != INNER).astype(np.int64)
-    leaves = np.flatnonzero(forest.notes >= 0)
-    notes = forest.notes[leaves]
-    steps = pitches[notes].astype(np.int64)
-    if intervals:
-        firsts = np.searchsorted(leaves, forest.starts)
-        steps = np.diff(steps, prepend=0)
-        steps[firsts[firsts < len(leaves)]] = 0
-    symbols[leaves] = UNISON + steps + (0 if details is None else details[notes] << STEP_BITS)
+    symbols = np.empty(len(forest.notes), np.int64)
+    _label(forest.starts, forest.notes, pitches, intervals, symbols)
+    if details is not None:
+        leaves = np.flatnonzero(forest.notes >= 0)
+        symbols[leaves] += details[forest.notes[leaves]] << STEP_BITS
     return symbols
+
+
+@jit
+def _label(starts: Ints, notes: Ints, pitches: Ints, intervals: bool, symbols: Ints) -> None:
+    for tree in range(len(starts) - 1):
+        before = -1
+        for node in range(np.uint64(starts[tree]), np.uint64(starts[tree + 1])):
+            note = int(notes[node])
+            pitch = int(pitches[np.uint64(max(note, 0))])
+            step = (pitch - before if before >= 0 else 0) if intervals else pitch
+            silent = INNER_STEP if note == INNER else REST_STEP
+            symbols[node], before = (UNISON + step, pitch) if note >= 0 else (silent, before)
 
 
 def without_step(symbols: Ints) -> Ints:
@@ -50,11 +59,11 @@ def without_step(symbols: Ints) -> Ints:
 
 def alphabet_of(symbols: Ints) -> tuple[Ints, Ints]:
     """The distinct symbols, and the int32 index of each symbol among them."""
-    if symbols.max(initial=0) > STEP_MASK:
+    if symbols.max(initial=0) > len(symbols) + STEP_MASK:
         alphabet = np.unique(symbols)
         return alphabet, np.searchsorted(alphabet, symbols).astype(np.int32)
     used = np.bincount(symbols) > 0
-    return np.flatnonzero(used), (used.cumsum(dtype=np.int32) - 1)[symbols]
+    return np.flatnonzero(used), (used.cumsum(dtype=np.int32) - 1).take(symbols)
 
 
 def unit_costs(rows: Ints, columns: Ints) -> Ints:
