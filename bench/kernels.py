@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -126,7 +127,7 @@ def one_pair(seconds):
         scalar = (
             len(a) * len(b) / peers.scalar_c(Settings(model=model).measure(), [a], [b] * 99, 0.1)
         )
-        best, found = fastest(lambda: ga.distance(a, b, model=model), seconds / 2)  # noqa: B023
+        best, found = fastest(partial(ga.distance, a, b, model=model), seconds / 2)
         assert found == ga.distance(a, b, model=model, backend="reference")
         note = f"{best * 1e9 / scalar:.1f} times as long"
         yield Figure(
@@ -165,9 +166,9 @@ def gpu(seconds):
             for mode in ("within", "local"):
                 ours = gcups(spread(queries, 2), corpus, seconds, cuda, model=model, mode=mode)
                 yield Figure(f"{case}, {mode}", ours, "GCUPS", "global", ours / whole, 0.7)
-        best, hits = fastest(lambda: ga.search(corpus, queries[0], backend="cuda"), seconds)  # noqa: B023
-        assert hits[0].distance == ga.distance(queries[0], hits[0].melody, backend="reference")
-        yield Figure(
-            f"one search of {count:,} resident tunes", best * 1e3, "ms", "10 ms", 0.01 / best, 1
-        )
+        query = min(queries, key=lambda melody: abs(len(melody) - notes))
+        best, hits = fastest(partial(ga.search, corpus, query, backend="cuda"), seconds)
+        assert hits[0].distance == ga.distance(query, hits[0].melody, backend="reference")
+        case, target = f"one search of {count:,} resident tunes", 1 if notes == 50 else None
+        yield Figure(case, best * 1e3, "ms", "10 ms", 0.01 / best, target)
     yield from tree_methods(seconds, "cuda", 10_000, 1000)

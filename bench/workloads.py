@@ -10,6 +10,7 @@ import time
 import warnings
 from collections import Counter
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -25,6 +26,7 @@ from gpualign.backends.cuda.device import Device
 from gpualign.engine.shards import Shard
 from gpualign.io.pretty import midi_bytes
 from gpualign.parallel import thread_count
+from gpualign.report.text import counted
 
 STAGES = [
     ("reading", ga.Corpus, "__init__"),
@@ -106,11 +108,13 @@ def _search(indexes, query, options):
         checked = options | {"backend": "reference"}
         expected = ga.distance(query, ga.Corpus(index)[int(best["match"][2:])], **checked)
         assert abs(best["distance"] - expected) < 1e-9
-        spent = stages(lambda: ga.search(index, query, threads=1, **options))  # noqa: B023
+        spent = stages(partial(ga.search, index, query, threads=1, **options))
         note = f"{peak:.0f} MB; API on one thread: " + ", ".join(
             f"{stage} {1000 * took:.1f}" for stage, took in spent.items()
         )
-        figure = Figure(f"{size:,} tunes, {' '.join(words[1::2])}", seconds, "s", note=note + " ms")
+        figure = Figure(
+            f"{counted(size, 'tune')}, {' '.join(words[1::2])}", seconds, "s", note=note + " ms"
+        )
         if size == 1_000_000 and len(options) == 1:
             allowed = start_up + 1.5 * spent["kernel"] / thread_count(None)
             figure = figure._replace(
