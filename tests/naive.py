@@ -11,7 +11,11 @@ def naive_table(a, b, costs, used=()):
         x, y = sum(length for _, length in xs), sum(length for _, length in ys)
         return interval + costs.k1 * abs(x - y) - reward * (x + y)
 
-    longest = costs.max_group or max(len(a), len(b))
+    def is_free(i, j, up, back):
+        cells = ((i - x, j - y) for x in range(max(up, 1)) for y in range(max(back, 1)))
+        return not used or used.isdisjoint(cells)
+
+    longest = min(costs.max_group or len(a + b), max(len(a), len(b)))
     moves = [(1, 0), (0, 1)] + [m for k in range(1, longest + 1) for m in ((1, k), (k, 1))]
     d = {}
     for i in range(len(a) + 1):
@@ -19,7 +23,7 @@ def naive_table(a, b, costs, used=()):
             options = [
                 d[i - up, j - back] + cost(a[i - up : i], b[j - back : j])
                 for up, back in moves
-                if up <= i and back <= j and (i, j) not in used
+                if up <= i and back <= j and is_free(i, j, up, back)
             ]
             may_start = local or (i == 0 and (j == 0 or costs.mode == "within"))
             d[i, j] = min(options + [0] * may_start)

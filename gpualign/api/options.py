@@ -5,6 +5,7 @@ from typing import Any, Literal, TypedDict
 from gpualign.backends.problems import Mode
 from gpualign.engine.jobs import Execution
 from gpualign.engine.settings import Method, Settings
+from gpualign.errors import GpualignError
 from gpualign.files import StrPath
 from gpualign.model.weights import Model
 
@@ -31,3 +32,8 @@ def split(options: Options) -> tuple[Settings, Execution]:
     what: dict[str, Any] = dict(options)
     where = {name: what.pop(name) for name in Execution.__dataclass_fields__ if name in what}
     return Settings(**what), Execution(**where)
+
+
+def check_top(top: int | None) -> None:
+    if top is not None and top < 1:
+        raise GpualignError("top must be 1 or more")

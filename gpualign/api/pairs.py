@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Unpack
 
-from gpualign.api.options import Options, split
+from gpualign.api.options import Options, check_top, split
 from gpualign.backends import Backend, choose_backend
 from gpualign.backends.problems import ONLY_PAIR, Mode, Pairs
 from gpualign.corpus.loading import MelodyLike, as_melody
@@ -81,6 +81,7 @@ def passages(
     >>> [(each.span_a.notes, each.span_b.notes) for each in passages(tune, top=1)]
     [(range(0, 4), range(5, 9))]
     """
+    check_top(top)
     a = as_melody(a)
     measure, a, b, backend = _prepare(a, a if b is None else b, options, "local")
     if not isinstance(measure, SequenceMeasure) or measure.mode != "local":
@@ -114,6 +115,7 @@ def motives(
     from gpualign.engine.motives import find_motives
     from gpualign.engine.trees import TreeMeasure
 
+    check_top(top)
     a, options = as_melody(a), {"method": "tree", **options}
     measure, a, other, backend = _prepare(a, a if b is None else b, options, "global")
     if not isinstance(measure, TreeMeasure):

@@ -14,7 +14,6 @@ from gpualign.errors import GpualignError
 from gpualign.jit import jit
 
 MAX_TRACED_CELLS = 4 * 10**8
-FAR = 2**60
 
 
 class Notes(NamedTuple):
@@ -39,73 +38,62 @@ def check_traceable(rows: int, columns: int) -> None:
 
 
 def optimal_path(a: Notes, b: Notes, costs: LinkCosts, used: Bools | None = None) -> Path:
-    """`b` is already shifted. In `local` mode, the cells marked in `used` have quality 0."""
+    """`b` is already shifted.
+
+    In `local` mode, a cell marked in `used` has quality 0, and no group links its pair of notes.
+    """
     m, n = len(a.codes), len(b.codes)
     check_traceable(m, n)
     local, within = costs.mode == "local", costs.mode == "within"
-    problem = (*a, *b, costs.weights, costs.k1, costs.k2, costs.max_group or m + n)
+    max_group = min(costs.max_group or m + n, m + n)
+    used = np.empty((0, 0), bool) if used is None else used
+    problem = (*a, *b, costs.weights, costs.k1, costs.k2, max_group, used)
     table = np.empty((m + 1, n + 1), np.int32)
-    _fill(table, problem, local, within, np.empty((0, 0), bool) if used is None else used)
+    _fill(table, problem, local, within)
 
-    i, j = (
-        divmod(int(table.argmin()), n + 1)
-        if local
-        else (m, int(table[m].argmin()) if within else n)
-    )
+    if local:
+        i, j = divmod(int(table.argmin()), n + 1)
+    else:
+        i, j = m, int(table[m].argmin()) if within else n
     steps = np.empty((m + n + 1, 3), np.int64)
     steps = steps[: _walk_back(table, problem, local, within, i, j, steps)][::-1]
     return Path(steps[:, :2], steps[1:, 2], abs(int(table[i, j])))
 
 
 @jit
-def _fill(table: Ints, problem: Any, local: bool, within: bool, used: Bools) -> None:
-    codes_a, lengths_a, codes_b, lengths_b, weights, k1, k2, max_group = problem
-    m, n, gap = len(codes_a), len(codes_b), k1 - k2
-    capped = max_group < max(m, n)
+def _fill(table: Ints, problem: Any, local: bool, within: bool) -> None:
+    """A group stops once it is as long as its note without its own last note, which is then no
+    dearer to leave out. The kernels leave out the first one, but a used cell may be in that way."""
+    codes_a, lengths_a, codes_b, lengths_b, weights, k1, k2, max_group, used = problem
+    m, n, gap, masked = len(codes_a), len(codes_b), k1 - k2, len(used) > 0
     table[0, 0] = 0
     for j in range(n):
         table[0, j + 1] = 0 if local or within else int(table[0, j]) + gap * int(lengths_b[j])
-
-    # A group that is longer than its note can win only by leaping a used cell. It just grows
-    # dearer with each note, so the best such group is carried along rather than sought again.
-    overlong_down = np.empty(n, np.int64)
-    for j in range(n):
-        overlong_down[j] = FAR
     for i in range(m):
         a, row = int(lengths_a[i]), weights[codes_a[i]]
         table[i + 1, 0] = 0 if local else int(table[i, 0]) + gap * a
-        overlong = FAR
         for j in range(n):
             b = int(lengths_b[j])
             best = min(int(table[i, j + 1]) + gap * a, int(table[i + 1, j]) + gap * b)
-            cost = int(row[codes_b[j]]) * min(a, b)
-            overlong = FAR if capped else overlong + gap * b + cost
-            down = FAR if capped else int(overlong_down[j]) + gap * a + cost
 
             span = interval = 0
             for first in range(j, max(j - max_group, -1), -1):
                 span += int(lengths_b[first])
+                if span - b >= a or (masked and used[i + 1, first + 1]):
+                    break
                 interval += int(row[codes_b[first]]) * min(a, int(lengths_b[first]))
                 linked = int(table[i, first]) + interval + k1 * abs(a - span) - k2 * (a + span)
                 best = min(best, linked)
-                if span >= a:
-                    overlong = min(overlong, linked)
-                    if not len(used) or (span - b >= a and not capped):
-                        break
             span = interval = 0
             for first in range(i, max(i - max_group, -1), -1):
                 span += int(lengths_a[first])
+                if span - a >= b or (masked and used[first + 1, j + 1]):
+                    break
                 interval += int(weights[codes_a[first], codes_b[j]]) * min(b, int(lengths_a[first]))
                 linked = int(table[first, j]) + interval + k1 * abs(b - span) - k2 * (b + span)
                 best = min(best, linked)
-                if span >= b:
-                    down = min(down, linked)
-                    if not len(used) or (span - a >= b and not capped):
-                        break
 
-            overlong_down[j] = down
-            best = min(best, min(overlong, down))
-            if local and (best > 0 or (len(used) and used[i + 1, j + 1])):
+            if local and (best > 0 or (masked and used[i + 1, j + 1])):
                 best = 0
             table[i + 1, j + 1] = best
 
@@ -118,14 +106,19 @@ def _walk_back(
 
     Among equal steps a replacement wins, then a gap, and then the smallest group.
     """
-    codes_a, lengths_a, codes_b, lengths_b, weights, k1, k2, max_group = problem
+    codes_a, lengths_a, codes_b, lengths_b, weights, k1, k2, max_group, used = problem
     count = 0
     while (table[i, j] < 0) if local else (i > 0 or (j > 0 and not within)):
         up = back = cost = size = 0
         span_a = span_b = interval_a = interval_b = 0
+        widest, tallest = min(j, max_group) if i else 0, min(i, max_group) if j else 0
         while not up + back:
             size += 1
-            if size <= min(j, max_group) and i:
+            if size <= widest and len(used) and used[i, j + 1 - size]:
+                widest = 0
+            if size <= tallest and len(used) and used[i + 1 - size, j]:
+                tallest = 0
+            if size <= widest:
                 a, b = int(lengths_a[i - 1]), int(lengths_b[j - size])
                 span_b += b
                 interval_b += int(weights[codes_a[i - 1], codes_b[j - size]]) * min(a, b)
@@ -133,7 +126,7 @@ def _walk_back(
                 if int(table[i - 1, j - size]) + cost - k2 * (a + span_b) == table[i, j]:
                     up, back = 1, size
                     break
-            if size <= min(i, max_group) and j:
+            if size <= tallest:
                 a, b = int(lengths_a[i - size]), int(lengths_b[j - 1])
                 span_a += a
                 interval_a += int(weights[codes_a[i - size], codes_b[j - 1]]) * min(a, b)

@@ -14,6 +14,7 @@ from gpualign.backends.problems import ONLY_PAIR
 from gpualign.engine.alignment import Alignment, Step, operation_of
 from gpualign.engine.sequences import SequenceMeasure
 from gpualign.engine.traceback import Notes, Path, check_traceable, optimal_path
+from gpualign.errors import GpualignError
 from gpualign.melody import Melody
 from gpualign.model.encoding import EncodedMelodies, note_edges
 from gpualign.packed import Packed
@@ -51,6 +52,9 @@ class Tracer:
         Against itself, a melody has the diagonal and all below it masked, so that each repeat is
         found once, from its earlier place to its later one.
         """
+        model = self._measure.model
+        if self._measure.k2 > model.k1:
+            raise GpualignError(f"k2 must be at most k1, {model.k1}, or every passage is the whole")
         shape = len(self._query.notes.codes) + 1, len(self._target.notes.codes) + 1
         used = np.tri(*shape, dtype=bool) if self._a is self._b else np.zeros(shape, bool)
         # Masking only lowers a quality, so a placement is traced again only when it leads.
@@ -65,10 +69,11 @@ class Tracer:
             placement = self._placements[number]
             if as_of == found:
                 yield self._alignment(placement, paths[number])
-                _mark(used, paths[number])
+                for cells in _cells_of(paths[number]):
+                    used[cells] = True
                 found += 1
                 continue
-            if number not in paths or used[*paths[number].corners.T].any():
+            if number not in paths or any(used[at].any() for at in _cells_of(paths[number])):
                 paths[number] = self._path(placement, used)
             heapq.heapreplace(leaders, (-self._worth(placement, paths[number]), number, found))
 
@@ -127,7 +132,7 @@ class Tracer:
         )
 
 
-def _mark(used: Bools, path: Path) -> None:
-    """Mark every pair of notes that the path links, and every cell that it passes."""
+def _cells_of(path: Path) -> Iterator[tuple[slice, slice]]:
+    """For each step, the cells of the notes that it links, or else the one that it passes."""
     for (i, j), (down, across) in pairwise(path.corners.tolist()):
-        used[min(i + 1, down) : down + 1, min(j + 1, across) : across + 1] = True
+        yield slice(min(i + 1, down), down + 1), slice(min(j + 1, across), across + 1)
