@@ -51,14 +51,14 @@ class Work(NamedTuple):
     def of(
         cls, targets: Subtrees, columns: int, pairs: int, rows: int, ids: int, *, narrow: bool
     ) -> Self:
-        dtype = np.uint16 if narrow else np.uint32
-        width = VECTOR_BYTES // np.dtype(dtype).itemsize
+        lane_type = np.empty(0, np.uint16 if narrow else np.uint32)
+        width = VECTOR_BYTES // lane_type.itemsize
         blocks, count, levels = -(-ids // width), len(targets.labels), int(targets.levels.max()) + 1
         # A lane holds a column for each keyroot that it is inside.
         places = FIRST_FREE + min(columns, width * (levels + 1)) + 1
         vectors = [(count + 1) * blocks, blocks * width, places * rows, width]
         require_room(sum(vectors) * VECTOR_BYTES)
-        room = aligned_vectors(sum(vectors), dtype)
+        room = aligned_vectors(sum(vectors), lane_type)
         linked, profile, live_columns, square = (
             room[start * width : stop * width]
             for start, stop in pairwise([0, *accumulate(vectors)])

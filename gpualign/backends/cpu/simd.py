@@ -47,20 +47,16 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, vector, vector.ir)
 
 
-def aligned_vectors(count: int, dtype: type[np.integer[Any]]) -> np.ndarray[Any, Any]:
-    """Uninitialised room for `count` vectors, none of which straddles a cache line."""
-    raw = np.empty((count + 1) * VECTOR_BYTES, np.uint8)
-    skip = -raw.__array_interface__["data"][0] % VECTOR_BYTES
-    return raw[skip : skip + count * VECTOR_BYTES].view(dtype)
-
-
-@jit
-def vectors(count: int, like: Any) -> Any:
-    """Uninitialised room for `count` vectors of the type of `like`, aligned to their size."""
-    width = lanes(like)
+def aligned_vectors(count: int, like: Any) -> Any:
+    """Uninitialised room for `count` vectors of the type of `like`, none across a cache line."""
+    width = VECTOR_BYTES // like.itemsize
     room = np.empty((count + 1) * width, like.dtype)
     skip = -np.int64(room.ctypes.data) % VECTOR_BYTES // like.itemsize
     return room[skip : skip + count * width]
+
+
+vectors = jit(aligned_vectors)
+"""The same, for compiled code."""
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
