@@ -110,10 +110,8 @@ def _principal_axes(square: Floats) -> tuple[Floats, Floats]:
             products, AXES, which="LA", v0=np.random.default_rng(0).random(count)
         )
     missing = AXES - len(values)
-    values, vectors = (
-        np.pad(values[::-1].clip(0), (0, missing)),
-        np.pad(vectors[:, ::-1], ((0, 0), (0, missing))),
-    )
+    values = np.pad(values[::-1].clip(0), (0, missing))
+    vectors = np.pad(vectors[:, ::-1], ((0, 0), (0, missing)))
     # An axis has no direction of its own; this fixes one.
     signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), range(AXES)])
     return vectors * signs * values**0.5, np.minimum(values.cumsum() / total, 1)

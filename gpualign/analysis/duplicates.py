@@ -4,7 +4,7 @@ Every member is similar to that melody itself, so that deleting the others loses
 chain of small changes never joins its two ends.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from xxhash import xxh3_128_digest
 
 from gpualign.arrays import Bools, Floats, Ints
 from gpualign.corpus.collection import Corpus
-from gpualign.engine.jobs import PAIRS_HELD
+from gpualign.engine.jobs import first_of_each_query
 from gpualign.engine.tiles import Block
 from gpualign.notation import REST
 from gpualign.packed import Packed
@@ -60,8 +60,8 @@ class Survey:
 
     def groups(self, found: Iterable[Block], threshold: float) -> list[list[tuple[int, float]]]:
         """Each group's members, with their similarity to the first, which is the one to keep."""
-        links = self._links(found, threshold)
-        pairs = zip(links.queries.tolist(), links.targets.tolist(), strict=True)
+        links = first_of_each_query(self._links(found, threshold), _by_preference, LINKS_KEPT)
+        pairs = zip(links.targets.tolist(), links.queries.tolist(), strict=True)
         similarity = dict(zip(pairs, links.similarities.tolist(), strict=True))
 
         keeper = list(range(len(self.order)))
@@ -84,28 +84,18 @@ class Survey:
             if len(group) > 1
         ]
 
-    def _links(self, found: Iterable[Block], threshold: float) -> Block:
-        """The pairs that are close enough, by rank, with the more preferred melody as the query."""
-
-        def merged(parts: list[Block]) -> Block:
-            block = Block(*map(np.concatenate, zip(*parts, strict=True)))
-            order = np.lexsort((block.queries, block.targets))
-            targets = block.targets[order]
-            places = np.arange(len(order)) - targets.searchsorted(targets)
-            return block.take(order[places < LINKS_KEPT])
-
-        parts, held = [Block.empty()], 0
+    def _links(self, found: Iterable[Block], threshold: float) -> Iterator[Block]:
+        """The pairs that are close enough, by rank, with the less preferred melody as the query."""
         for block in found:
             a, b = self._ranks[block.queries], self._ranks[block.targets]
             leeway = np.minimum(self._leeway[a], self._leeway[b])
             close = block.similarities >= threshold + (1 - threshold) * (1 - leeway)
-            if close.any():
-                block = block._replace(queries=np.minimum(a, b), targets=np.maximum(a, b))
-                parts.append(block.take(np.flatnonzero(close)))
-                held += len(parts[-1].queries)
-            if held > PAIRS_HELD + len(parts[0].queries):
-                parts, held = [merged(parts)], 0
-        return merged(parts)
+            links = block._replace(queries=np.maximum(a, b), targets=np.minimum(a, b))
+            yield links.take(np.flatnonzero(close))
+
+
+def _by_preference(links: Block) -> Ints:
+    return np.lexsort((links.targets, links.queries))
 
 
 def _traits(melodies: Packed) -> Traits:

@@ -4,8 +4,6 @@ The query's similarity to its nearest melodies spreads along links between near 
 The graph covers only the query's `POOL` best hits, so its cost does not grow with the corpus.
 """
 
-from itertools import pairwise
-
 import numpy as np
 
 from gpualign.arrays import Bools, Floats, Ints
@@ -59,11 +57,10 @@ class Expander:
 
     def reranked(self, hits: Block, top: int | None) -> Block:
         """Reorder each query's hits, as `ranked` gives them, and keep the `top`."""
-        edges = [0, *(np.flatnonzero(np.diff(hits.queries)) + 1).tolist(), len(hits.queries)]
-        orders = []
-        for start, stop in pairwise(edges):
-            standings = self.standings(hits.targets[start:stop], hits.similarities[start:stop])
-            orders.append(start + np.argsort(-standings, kind="stable")[:top])
+        orders = [np.empty(0, np.int64)]
+        for run in hits.by_query():
+            standings = self.standings(hits.targets[run], hits.similarities[run])
+            orders.append(run.start + np.argsort(-standings, kind="stable")[:top])
         return hits.take(np.concatenate(orders))
 
     def _among(self, melodies: Ints) -> Floats:

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Unpack
 
-import numpy as np
-
 from gpualign.api.options import Options, split
 from gpualign.arrays import Floats
 from gpualign.corpus.collection import Corpus, CorpusLike
-from gpualign.engine.jobs import blocks, condensed, rectangle
+from gpualign.engine.jobs import blocks, condensed, rectangle, square_rows
 from gpualign.errors import GpualignError
 
 if TYPE_CHECKING:
@@ -57,13 +55,4 @@ def matrix_rows(
     found = blocks(measure, corpus, targets, execution, checkpoint=checkpoint)
     if targets is not None:
         return iter(rectangle(found, (count, count), similarity))
-    triangle, rows = condensed(found, count, similarity), np.arange(count)
-    starts = rows * (2 * count - rows - 3) // 2 - 1  # pair (i, j) lies at starts[i] + j
-    return (
-        np.r_[
-            triangle[starts[:row] + row],
-            float(similarity),
-            triangle[start + row + 1 : start + count],
-        ]
-        for row, start in enumerate(starts.tolist())
-    )
+    return square_rows(condensed(found, count, similarity), count, float(similarity))

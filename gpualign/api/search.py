@@ -1,16 +1,17 @@
 """Ranks a corpus against queries."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 import numpy as np
 
 from gpualign.analysis.expansion import POOL, Expander
-from gpualign.api.options import Options, split
+from gpualign.api.options import Options, check_top, split
 from gpualign.api.pairs import align_with
+from gpualign.arrays import Ints
 from gpualign.backends import choose_backend
 from gpualign.backends.problems import Mode
 from gpualign.corpus.collection import Corpus, CorpusLike
@@ -18,7 +19,8 @@ from gpualign.corpus.loading import MelodyLike, as_melody
 from gpualign.engine.alignment import Alignment
 from gpualign.engine.jobs import blocks, ranked
 from gpualign.engine.measure import AnyMeasure
-from gpualign.engine.settings import is_excerpt
+from gpualign.engine.settings import Settings, is_excerpt
+from gpualign.engine.tiles import Block
 from gpualign.errors import GpualignError
 from gpualign.melody import Melody
 
@@ -29,8 +31,9 @@ log = logging.getLogger(__name__)
 
 
 class _Search(NamedTuple):
+    """What a hit needs to fetch its melody and trace its alignment."""
+
     queries: Corpus
-    query: int
     corpus: Corpus
     measure: AnyMeasure
     backend: str
@@ -49,6 +52,7 @@ class Hit:
     """The match's position in the corpus."""
     mode: Mode
     _search: _Search = field(repr=False, compare=False)
+    _query_index: int = field(repr=False, compare=False)
 
     @property
     def title(self) -> str:
@@ -61,8 +65,9 @@ class Hit:
     @cached_property
     def alignment(self) -> "Alignment | TreeAlignment":
         """The trace, with where the match lies. It is computed on first use."""
-        queries, query, _, measure, backend = self._search
-        return align_with(measure, queries[query], self.melody, choose_backend(backend, 0))
+        queries, _, measure, backend = self._search
+        query = queries[self._query_index]
+        return align_with(measure, query, self.melody, choose_backend(backend, 0))
 
 
 def search(
@@ -107,32 +112,19 @@ def search_many(
     **options: Unpack[Options],
 ) -> list[list[Hit]]:
     """`search` for each query, in one pass over the corpus."""
-    if top is not None and top < 1:
-        raise GpualignError("top must be 1 or more")
+    check_top(top)
     if threshold is not None and not 0 <= threshold <= 1:
         raise GpualignError("the threshold is a similarity, from 0 to 1")
     settings, execution = split(options)
     queries, corpus = Corpus.of(queries, execution.threads), Corpus.of(corpus, execution.threads)
-    inside = np.zeros(len(queries), bool)
-    if settings.mode is None and not settings.only_global:
-        inside = is_excerpt(queries.sizes, corpus.sizes)
-    if inside.any():
-        which = "the query" if len(queries) == 1 else f"{inside.sum():,} of the queries"
-        log.info("The mode is within for %s, as the tunes are much longer.", which)
-
+    modes = _queries_by_mode(settings, queries, corpus)
     expander, fetched = None, top
     if expand:
         graph = replace(settings, mode="global").measure()
         expander, fetched = Expander(graph, corpus, execution, len(queries)), top and max(top, POOL)
 
     hits: list[list[Hit]] = [[] for _ in range(len(queries))]
-    groups: list[tuple[Mode, np.ndarray]] = [
-        (settings.mode or "global", np.flatnonzero(~inside)),
-        ("within", np.flatnonzero(inside)),
-    ]
-    for mode, chosen in groups:
-        if not len(chosen):
-            continue
+    for mode, chosen in modes.items():
         measure = settings.measure(mode)
         found = blocks(
             measure,
@@ -147,24 +139,27 @@ def search_many(
         best = ranked(found, corpus.name_ranks, fetched)
         if expander:
             best = expander.reranked(best, top)
-        edges = pairwise([*best.queries.searchsorted(chosen).tolist(), len(best.queries)])
-        for query, (start, stop) in zip(chosen.tolist(), edges, strict=True):
-            name, origin = (
-                queries.text_of("name", query),
-                _Search(queries, query, corpus, measure, execution.backend),
-            )
-            rows = zip(*(column[start:stop].tolist() for column in best[1:]), strict=True)
-            hits[query] = [
-                Hit(
-                    name,
-                    rank,
-                    corpus.text_of("name", index),
-                    similarity,
-                    distance,
-                    index,
-                    mode,
-                    origin,
-                )
-                for rank, (index, distance, similarity) in enumerate(rows, 1)
-            ]
+        for hit in _hits(best, mode, _Search(queries, corpus, measure, execution.backend)):
+            hits[hit._query_index].append(hit)
     return hits
+
+
+def _queries_by_mode(settings: Settings, queries: Corpus, corpus: Corpus) -> dict[Mode, Ints]:
+    if settings.mode or settings.only_global:
+        return {settings.mode or "global": np.arange(len(queries))}
+    inside = is_excerpt(queries.sizes, corpus.sizes)
+    if inside.any():
+        which = "the query" if len(queries) == 1 else f"{inside.sum():,} of the queries"
+        log.info("The mode is within for %s, as the tunes are much longer.", which)
+    modes: dict[Mode, Ints] = {"global": np.flatnonzero(~inside), "within": np.flatnonzero(inside)}
+    return {mode: chosen for mode, chosen in modes.items() if len(chosen)}
+
+
+def _hits(best: Block, mode: Mode, search: _Search) -> Iterator[Hit]:
+    for run in best.by_query():
+        query = int(best.queries[run.start])
+        name = search.queries.text_of("name", query)
+        rows = zip(*(column[run].tolist() for column in best[1:]), strict=True)
+        for rank, (index, distance, similarity) in enumerate(rows, 1):
+            match = search.corpus.text_of("name", index)
+            yield Hit(name, rank, match, similarity, distance, index, mode, search, query)

@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gpualign.arrays import Ints
+from gpualign.arrays import Bools, Ints
 
 Mode = Literal["global", "within", "local"]
 
@@ -25,6 +25,9 @@ class Pairs(NamedTuple):
 
     queries: Ints
     targets: Ints
+
+    def take(self, which: Ints | Bools | slice) -> "Pairs":
+        return Pairs(self.queries[which], self.targets[which])
 
 
 ONLY_PAIR = Pairs(np.zeros(1, np.int32), np.zeros(1, np.int32))

@@ -62,9 +62,8 @@ def _share(
         for turn in turns:
             time = 0
             for each in range(CLASSES):
-                time += int(
-                    min(query_times[query, np.uint64(turn + each)], target_times[target, each])
-                )
+                turned = np.uint64(turn + each)
+                time += int(min(query_times[query, turned], target_times[target, each]))
             most = max(most, time)
         rests = int(query_times[query, 2 * CLASSES]) + int(target_times[target, 2 * CLASSES])
         shared[pair] = most + rests

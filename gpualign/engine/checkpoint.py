@@ -19,8 +19,7 @@ import numpy as np
 from xxhash import xxh3_128, xxh3_128_digest
 
 from gpualign.corpus.collection import Corpus
-from gpualign.engine.jobs import Runner
-from gpualign.engine.tiles import Block, Task, Tile
+from gpualign.engine.tiles import Block, Runner, Task, Tile
 from gpualign.packed import COLUMNS
 
 log = logging.getLogger(__name__)
@@ -96,12 +95,10 @@ class Checkpoint:
         assert self._path
         if self._store is None:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            oldest = time.time() - DAYS_KEPT * 86400
             for other in self._path.parent.glob("*.tiles*"):
                 with suppress(FileNotFoundError):
-                    if (
-                        other != self._path
-                        and other.stat().st_mtime < time.time() - DAYS_KEPT * 86400
-                    ):
+                    if other != self._path and other.stat().st_mtime < oldest:
                         other.unlink()
             self._store = sqlite3.connect(self._path, isolation_level=None)
             # Checksums catch what a power cut would leave, so no tile waits for the disk.

@@ -16,7 +16,7 @@ from gpualign.arrays import Floats, Ints
 from gpualign.backends import Backend, choose_backend
 from gpualign.corpus.collection import Corpus
 from gpualign.engine.measure import AnyMeasure
-from gpualign.engine.tiles import Block, Task, Tile, compute, plan, plan_listed
+from gpualign.engine.tiles import Block, Runner, Task, Tile, compute, plan, plan_listed
 from gpualign.errors import GpualignError
 from gpualign.parallel import thread_count, threaded_map
 from gpualign.progress import progress
@@ -28,9 +28,6 @@ log = logging.getLogger(__name__)
 
 PAIRS_HELD = 1 << 20
 BYTES_TAKEN_FOR_GRANTED = 1 << 26
-
-Runner = Callable[[Task, Iterator[Tile]], Iterator[tuple[Tile, Block]]]
-"""Computes tiles somewhere, and gives each back with its block, in order."""
 
 
 @dataclass(frozen=True)
@@ -103,20 +100,34 @@ def _run_here(threads: int, task: Task, tiles: Iterator[Tile]) -> Iterator[tuple
 def ranked(found: Iterable[Block], name_ranks: Ints, top: int | None) -> Block:
     """The pairs by query, then similarity, then target name: at most `top` for each query."""
 
+    def order_of(block: Block) -> Ints:
+        return np.lexsort((name_ranks[block.targets], -block.similarities, block.queries))
+
+    return first_of_each_query(found, order_of, top)
+
+
+def first_of_each_query(
+    found: Iterable[Block], order_of: Callable[[Block], Ints], count: int | None
+) -> Block:
+    """Each query's first `count` pairs, or all, in an order that is by query before all else.
+
+    The others are dropped along the way, so that memory stays flat.
+    """
+
     def merged(parts: list[Block]) -> Block:
         block = Block(*map(np.concatenate, zip(*parts, strict=True)))
-        order = np.lexsort((name_ranks[block.targets], -block.similarities, block.queries))
-        if top:
+        order = order_of(block)
+        if count:
             queries = block.queries[order]
-            order = order[np.arange(len(order)) - queries.searchsorted(queries) < top]
+            order = order[np.arange(len(order)) - queries.searchsorted(queries) < count]
         return block.take(order)
 
-    parts = [Block.empty()]
-    held = 0
+    parts, held = [Block.empty()], 0
     for block in found:
-        parts.append(block)
-        held += len(block.queries)
-        if top and held > PAIRS_HELD + len(parts[0].queries):
+        if len(block.queries):
+            parts.append(block)
+            held += len(block.queries)
+        if count and held > PAIRS_HELD + len(parts[0].queries):
             parts, held = [merged(parts)], 0
     return merged(parts)
 
@@ -133,10 +144,23 @@ def condensed(found: Iterable[Block], count: int, similarity: bool) -> Floats:
     """The upper triangle, row by row, as SciPy has it."""
     triangle = _allocate(count * (count - 1) // 2)
     for block in found:
-        row = block.queries.astype(np.int64)
-        place = row * (2 * count - row - 3) // 2 + block.targets - 1
+        place = _row_starts(block.queries, count) + block.targets
         triangle[place] = block.similarities if similarity else block.distances
     return triangle
+
+
+def square_rows(triangle: Floats, count: int, diagonal: float) -> Iterator[Floats]:
+    """The rows of the symmetric matrix that `triangle` is the condensed form of."""
+    starts = _row_starts(np.arange(count), count)
+    for row, start in enumerate(starts.tolist()):
+        left, right = triangle[starts[:row] + row], triangle[start + row + 1 : start + count]
+        yield np.concatenate([left, [diagonal], right])
+
+
+def _row_starts(rows: Ints, count: int) -> Ints:
+    """In condensed form, pair (i, j) lies j places after the start of row i."""
+    rows = rows.astype(np.int64)
+    return rows * (2 * count - rows - 3) // 2 - 1
 
 
 def _allocate(pairs: int) -> Floats:

@@ -126,12 +126,8 @@ def _candidates(
         held = leaves[leaves_before[first] : leaves_before[stop]]
         if len(held) < FEWEST_NOTES or not (sounds(roots[0]) and sounds(roots[-1])):
             continue
-        labels, sizes, root, last = (
-            symbols[first:stop],
-            spans[first:stop],
-            nodes[roots[0]],
-            nodes[roots[-1]],
-        )
+        labels, sizes = symbols[first:stop], spans[first:stop]
+        root, last = nodes[roots[0]], nodes[roots[-1]]
         if measure.labels == "interval":
             labels[held[0] - first] = openings[held[0]]
         end = last.start + last.length

@@ -13,9 +13,8 @@ from importlib.metadata import version
 from typing import Any
 
 from gpualign.backends import BACKEND_NAMES, Backend, BackendName, choose_backend
-from gpualign.engine.jobs import Runner
 from gpualign.engine.shards import Shard
-from gpualign.engine.tiles import Block, Task, Tile, compute
+from gpualign.engine.tiles import Block, Runner, Task, Tile, compute
 from gpualign.errors import GpualignError
 
 try:

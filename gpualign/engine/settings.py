@@ -83,7 +83,7 @@ def _measure(settings: Settings, model: Model | None, mode: Mode) -> AnyMeasure:
     if settings.method == "string":
         return trees.StringMeasure()
     options: dict[str, Any] = {
-        "prune": str(settings.prune or trees.DEFAULT_PRUNE),
+        "prune": str(settings.prune or trees.TreeMeasure.prune),
         "labels": settings.labels or "interval",
         "polyphonic": settings.polyphonic,
         "interval_weights": model.semitone_weights if model else None,

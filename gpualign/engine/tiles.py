@@ -1,13 +1,13 @@
 """Cuts a job into tiles of about equal work, and computes one tile."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 
-from gpualign.arrays import Bools, Floats, Ints, runs_within
+from gpualign.arrays import Floats, Ints, runs_within
 from gpualign.backends import Backend
 from gpualign.backends.problems import Pairs
 from gpualign.corpus.collection import Corpus
@@ -48,6 +48,11 @@ class Block(NamedTuple):
     def take(self, which: Ints) -> "Block":
         return Block(*(column[which] for column in self))  # type: ignore[arg-type]
 
+    def by_query(self) -> Iterator[slice]:
+        """Each run of pairs that have one query."""
+        edges = np.flatnonzero(np.diff(self.queries, prepend=-1, append=-1))
+        return starmap(slice, pairwise(edges.tolist()))
+
 
 @dataclass(frozen=True)
 class Task:
@@ -78,6 +83,10 @@ class Tile(NamedTuple):
     """Its share of the whole job, for showing progress."""
     listed: bool = False
     """Only `rows[i]` against `columns[i]`."""
+
+
+Runner = Callable[[Task, Iterator[Tile]], Iterator[tuple[Tile, Block]]]
+"""Computes tiles somewhere, and gives each back with its block, in order."""
 
 
 def plan(
@@ -151,11 +160,9 @@ def compute(task: Task, tile: Tile) -> Block:
     if not tile.listed:
         pairs = Pairs(tile.rows.repeat(len(tile.columns)), np.tile(tile.columns, len(tile.rows)))
     if task.triangle:
-        pairs = _only(
-            pairs, pairs.queries + tile.queries.first < pairs.targets + tile.targets.first
-        )
+        pairs = pairs.take(pairs.queries + tile.queries.first < pairs.targets + tile.targets.first)
     if task.threshold:
-        pairs = _only(pairs, measure.best_possible(queries, targets, pairs) >= task.threshold)
+        pairs = pairs.take(measure.best_possible(queries, targets, pairs) >= task.threshold)
     if not len(pairs.queries):
         return Block.empty()
     scores = measure.score(queries, targets, pairs, task.backend)
@@ -187,16 +194,10 @@ def _column_runs(by_size: Ints, widths: Ints, pieces: float) -> Iterator[tuple[I
         yield by_size[start * LANES : stop * LANES], int(notes[start:stop].sum()) / total
 
 
-def _only(pairs: Pairs, wanted: Bools) -> Pairs:
-    return Pairs(pairs.queries[wanted], pairs.targets[wanted])
-
-
 def _contenders(block: Block, top: int) -> Block:
     """Each query's `top` best, with all that tie for last place, which names will settle."""
-    edges = [0, *(np.flatnonzero(np.diff(block.queries)) + 1).tolist(), len(block.queries)]
     wanted = np.ones(len(block.queries), bool)
-    for start, stop in pairwise(edges):
-        if stop - start > top:
-            row = block.similarities[start:stop]
-            wanted[start:stop] = row >= np.partition(row, -top)[-top]
+    for run in block.by_query():
+        if len(row := block.similarities[run]) > top:
+            wanted[run] = row >= np.partition(row, -top)[-top]
     return block.take(np.flatnonzero(wanted))

@@ -11,7 +11,7 @@ import numpy as np
 
 from gpualign.arrays import Floats, Ints
 from gpualign.backends import Backend
-from gpualign.backends.problems import EditCosts, Pairs, Trees
+from gpualign.backends.problems import ONLY_PAIR, EditCosts, Pairs, Trees
 from gpualign.engine.measure import Scores
 from gpualign.engine.tree_alignment import TreeAlignment, steps_between
 from gpualign.errors import GpualignError
@@ -28,18 +28,7 @@ from gpualign.model.tree.labels import GRADES, alphabet_of, graded_costs, unit_c
 from gpualign.model.tree.meter import barred
 from gpualign.model.tree.motives import motive_forests
 from gpualign.model.tree.node import Node, nodes_of
-from gpualign.model.tree.prune import PRUNINGS
 from gpualign.packed import Packed
-
-__all__ = [
-    "DEFAULT_PRUNE",
-    "PRUNINGS",
-    "EditMeasure",
-    "EncodedTrees",
-    "MotivesMeasure",
-    "StringMeasure",
-    "TreeMeasure",
-]
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,8 +89,7 @@ class EditMeasure(ABC):
         (a, nodes_a, query), (b, nodes_b, target) = self._alone(a), self._alone(b)
         costs = self._costs(query.alphabet, target.alphabet)
         steps = tuple(steps_between(query.trees, target.trees, nodes_a, nodes_b, costs))
-        first = np.zeros(1, np.int32)
-        scores = self.score(query, target, Pairs(first, first), backend)
+        scores = self.score(query, target, ONLY_PAIR, backend)
         distance, similarity = (float(column[0]) for column in scores)
         return TreeAlignment(a, b, nodes_a[-1], nodes_b[-1], distance, similarity, steps)
 

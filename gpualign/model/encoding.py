@@ -76,9 +76,7 @@ class EncodedMelodies:
 
 
 BIN_OF_LENGTH = np.rint(12 * np.log2(np.arange(240).clip(1))).astype(np.uint8)
-_CLASS_OF = np.append(12, np.arange(128) % 12).astype(
-    np.uint8
-)  # by pitch + 1, so the rest is first
+_CLASS_OF = np.append(12, np.arange(128) % 12).astype(np.uint8)  # by pitch + 1; 12 is the rest
 
 
 def encode(melodies: Packed, model: Model, scaling: Scaling, ratio: float = 1.0) -> EncodedMelodies:

@@ -65,7 +65,7 @@ def test_exact_copies_are_never_aligned_with_each_other():
 
 
 def test_a_family_stays_whole_though_few_links_are_held(monkeypatch):
-    monkeypatch.setattr(duplicates, "PAIRS_HELD", 50)
+    monkeypatch.setattr("gpualign.engine.jobs.PAIRS_HELD", 50)
     family = [altered(TUNE, {place}, f"copy {place}") for place in range(80)]
     assert groups_of(family) == [{melody.name for melody in family}]
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpualign.engine.trees import PRUNINGS
 from gpualign.errors import GpualignError
 from gpualign.melody import Melody
 from gpualign.model.tree.node import metric_tree
+from gpualign.model.tree.prune import PRUNINGS
 from gpualign.notation import Meter
 from tests.trees.naive import melodies, naive_tree, tune
 

@@ -35,12 +35,8 @@ def scores(
         size = max(1, gpu.free_memory() // BYTES_PER_PAIR)
         for start in range(0, len(result), size):
             tile = slice(start, start + size)
-            result[tile] = aligner.scores(_take(pairs, tile), shifts[tile])
+            result[tile] = aligner.scores(pairs.take(tile), shifts[tile])
     return result
-
-
-def _take(pairs: Pairs, chosen: Ints | slice) -> Pairs:
-    return Pairs(pairs.queries[chosen], pairs.targets[chosen])
 
 
 def _as(dtype: DTypeLike, array: Ints) -> Ints:
@@ -71,10 +67,10 @@ class _Aligner:
         result = self._run(pairs, shifts, None)
         left = np.flatnonzero(result == TOO_DEEP)
         if len(left):
-            buckets = plan.by_rings(self.queries, self.targets, _take(pairs, left), self.max_group)
+            buckets = plan.by_rings(self.queries, self.targets, pairs.take(left), self.max_group)
             for bucket, rings in buckets:
                 chosen = left[bucket]
-                result[chosen] = self._run(_take(pairs, chosen), shifts[chosen], rings)
+                result[chosen] = self._run(pairs.take(chosen), shifts[chosen], rings)
         return result
 
     def _run(self, pairs: Pairs, shifts: Ints, rings: plan.Rings | None) -> Ints:

@@ -94,8 +94,8 @@ def distances(queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts) ->
         while start < len(gains):
             limit = ends[start] - sizes[start] + half
             part = slice(start, max(start + 1, int(np.searchsorted(ends, limit, "right"))))
-            some = Pairs(pairs.queries[part], pairs.targets[part])
-            gains[part] = _gains(gpu, rows, columns, some, starts_of(sizes[part]), costs, half)
+            linked_starts = starts_of(sizes[part])
+            gains[part] = _gains(gpu, rows, columns, pairs.take(part), linked_starts, costs, half)
             start = part.stop
     unlinked = queries.sizes[pairs.queries] + targets.sizes[pairs.targets] - 2 * rootless
     return np.asarray(costs.indel * unlinked - gains, np.int32)
