@@ -69,6 +69,8 @@ def clustering_of(
     """With no number of `groups` and no height to `cut` at, take the best-separated cut."""
     if groups is not None and cut is not None:
         raise GpualignError("give a number of groups or a height to cut at, not both")
+    if groups is not None and groups < 1:
+        raise GpualignError("groups must be 1 or more")
     linkage, square = hierarchy.linkage(condensed, "average"), squareform(condensed)
     if cut is not None:
         flat = hierarchy.fcluster(linkage, cut, "distance")

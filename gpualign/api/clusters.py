@@ -38,10 +38,11 @@ def cluster(
     """
     from gpualign.analysis.clusters import check_count, clustering_of
 
+    names = [] if names is None else list(names)
     if is_matrix_file(source):
         assert isinstance(source, str | os.PathLike)
         source, saved_names = read_matrix(Path(source))
-        names = names or saved_names
+        names = names or saved_names or []
     if isinstance(source, np.ndarray):
         count = len(source) if source.ndim == 2 else round((1 + (1 + 8 * source.size) ** 0.5) / 2)
         check_count(count)
@@ -53,7 +54,7 @@ def cluster(
         distances = (
             pdist(corpus, **options) if raw else 1 - pdist(corpus, similarity=True, **options)
         )
-    names = list(names or map(str, range(1, count + 1)))
+    names = names or list(map(str, range(1, count + 1)))
     if len(names) != count:
         raise GpualignError(f"there are {len(names):,} names for {count:,} melodies")
     return clustering_of(distances, names, groups, cut)

@@ -22,6 +22,7 @@ from gpualign.notation import TICKS
 from gpualign.packed import Packed
 
 SIXTEENTH = TICKS // 4
+OVERFLOW = 2**31
 
 
 class Trials(NamedTuple):
@@ -57,6 +58,14 @@ class SequenceMeasure:
         return Scaling.MEAN if self.mode == "global" else Scaling.DOUBLING
 
     @cached_property
+    def _coarsening(self) -> float:
+        """In equal time, what lengths shrink by so that finely graded weights still fit 32 bits."""
+        ratio, ceiling = 1.0, self.pricing.costs.ceiling(EQUAL_TOTAL, EQUAL_TOTAL)
+        while self.equal_time and ratio * ceiling > 0.8 * OVERFLOW:  # rounding may add to a total
+            ratio /= 2
+        return ratio
+
+    @cached_property
     def _tries_every_shift(self) -> bool:
         """The pitch classes of a whole tune say little about a passage in it."""
         model = self._model_in_mode
@@ -72,7 +81,7 @@ class SequenceMeasure:
         return self.mode == "global" or (self.mode == "local" and self.scaling == Scaling.NONE)
 
     def encode(self, melodies: Packed) -> EncodedMelodies:
-        return encode(melodies, self._model_in_mode, self.scaling)
+        return encode(melodies, self._model_in_mode, self.scaling, self._coarsening)
 
     def score(
         self, queries: EncodedMelodies, targets: EncodedMelodies, pairs: Pairs, backend: Backend
@@ -121,7 +130,7 @@ class SequenceMeasure:
         queries, pairs, shifts, _ = trials
         costs, scale, k2 = self.pricing
         a, b = queries.notes.totals.take(pairs.queries), targets.notes.totals.take(pairs.targets)
-        if costs.ceiling(int(a.max()), int(b.max())) >= 2**31:
+        if costs.ceiling(int(a.max()), int(b.max())) >= OVERFLOW:
             sides = (queries, pairs.queries[a.argmax()]), (targets, pairs.targets[b.argmax()])
             side, index = sides[int(b.max() > a.max())]
             name = side.recipe[0].text("name", index) or "a melody"
@@ -162,7 +171,7 @@ class SequenceMeasure:
         # In equal time, both melodies last the mean of their two totals.
         if self.model.tempo == "relative":
             notes = queries.sizes[pairs.queries] + targets.sizes[pairs.targets]
-            return np.asarray(2 * EQUAL_TOTAL / notes)
+            return np.asarray(2 * EQUAL_TOTAL * self._coarsening / notes)
         ticks = 1 / queries.stretch[pairs.queries] + 1 / targets.stretch[pairs.targets]
         return np.asarray(2 * SIXTEENTH / ticks)
 

@@ -54,7 +54,7 @@ def pricing_of(model: Model, mode: Mode, k2: float) -> Pricing:
         k1=int(whole[0]),
         mode=mode,
         k2=int(whole[1]),
-        max_group=model.max_group,
+        max_group=model.max_group and int(model.max_group),
     )
     return Pricing(costs, 10**DECIMALS / divisor, round(k2 * 10**DECIMALS) / divisor)
 

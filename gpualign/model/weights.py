@@ -4,6 +4,7 @@ import math
 import tomllib
 from dataclasses import dataclass, fields, replace
 from functools import cache
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -62,7 +63,8 @@ class Model:
         means = ("arithmetic", "geometric")
         _require(self.mean in means, 'mean must be "arithmetic" or "geometric"')
         group = self.max_group
-        _require(group is None or (type(group) is int and group > 0), "max_group must be 1 or more")
+        is_count = isinstance(group, Integral) and group > 0
+        _require(group is None or is_count, "max_group must be a whole number, 1 or more")
 
     @staticmethod
     def load(source: "str | PathLike[str] | Model") -> "Model":
@@ -93,8 +95,7 @@ class Model:
         """The text of a file that `load` reads back as this model."""
         unused = _UNUSED[self.pitch]
         settings = {k: v for k, v in vars(self).items() if v is not None and k not in unused}
-        lines = (f"{k} = {list(v) if isinstance(v, tuple) else v!r}\n" for k, v in settings.items())
-        return "".join(lines)
+        return "".join(f"{name} = {_toml_of(value)}\n" for name, value in settings.items())
 
     @property
     def mark_weights(self) -> tuple[float, ...]:
@@ -134,6 +135,12 @@ def check_weight(name: str, value: object, *, positive: bool = False) -> None:
 def _require(holds: bool, message: str) -> None:
     if not holds:
         raise GpualignError(message)
+
+
+def _toml_of(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_toml_of, value))}]"
+    return f'"{value}"' if isinstance(value, str) else str(value)
 
 
 def _settings(path: Path) -> dict[str, Any]:

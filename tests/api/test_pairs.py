@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -94,6 +96,22 @@ def test_ten_thousand_notes_against_ten_thousand():
     cut = ga.Melody.from_notes(tune.notes[:5000] + tune.notes[5001:], key="C")
     found = ga.align(ga.Melody.from_notes(tune.notes, key="C"), cut, model="paper")
     assert found.distance == pytest.approx(0.348 * 4 * tune.notes[5000][1])
+
+
+@pytest.mark.parametrize("model", ["paper", "copies"])
+def test_equal_time_takes_weights_with_three_decimals(model):
+    a, b = (random_melody(np.random.default_rng(seed), 30) for seed in (1, 2))
+    coarse, fine = (replace(ga.Model.load(model), k1=k1) for k1 in (0.9, 0.901))
+    expected = ga.distance(a, b, model=coarse, equal_time=True)
+    assert ga.distance(a, b, model=fine, equal_time=True) == pytest.approx(expected, rel=0.005)
+
+
+def test_numpy_numbers_serve_in_a_model_and_in_its_file(tmp_path):
+    model = replace(ga.Model.load("paper"), k1=np.float64(0.5), max_group=np.int64(1))
+    (tmp_path / "model.toml").write_text(model.to_toml())
+    assert ga.Model.load(tmp_path / "model.toml") == model
+    whole, halves = ga.Melody.from_notes([(60, 4)]), ga.Melody.from_notes([(60, 2)] * 2)
+    assert ga.align(whole, halves, model=model).distance == 8
 
 
 def test_a_score_that_would_overflow_is_refused():
