@@ -16,6 +16,7 @@ INPUT = click.Path(readable=False)
 OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
 PICTURE = click.Path(dir_okay=False, readable=False, path_type=Path)
 """An output whose suffix is its format."""
+_OTHER_FORMATS = (".html", ".htm", ".png", ".svg", ".pdf", ".tsv", ".xlsx")
 
 
 class Command(click.Command):
@@ -54,6 +55,22 @@ class Command(click.Command):
                 raise GpualignError(f"cannot write {output}: no such folder")
             if output.is_file() and any(_is_read_through(output, each) for each in paths(INPUT)):
                 raise GpualignError(f"{output} is one of the inputs; choose another name")
+        for parameter in self.params:
+            if parameter.type is OUTPUT and (output := context.params[parameter.name or ""]):
+                _check_kind(output, parameter.opts[0], self.name)
+
+
+def _check_kind(output: Path, option: str, command: str | None) -> None:
+    """A name must not promise what the file will not hold, as in `--html a.mid b.mid`."""
+    from gpualign.io.read import SUFFIXES
+
+    suffix = output.suffix.lower()
+    if suffix in (".mid", ".midi") and (option == "--midi" or command == "show"):
+        return
+    if suffix in set(SUFFIXES) - {".csv"}:
+        raise GpualignError(f"{option} {output} names a music file, which is not what it writes")
+    if option == "--output" and suffix in _OTHER_FORMATS:
+        raise GpualignError(f"{option} cannot write a {suffix} file; see --help for the formats")
 
 
 def _is_read_through(file: Path, argument: Path) -> bool:

@@ -16,7 +16,7 @@ from gpualign.report.text import printable
 
 class Printer:
     def __init__(self, format: str | None = None, output: Path | None = None) -> None:
-        self.output = output
+        self.output = None if output == Path("-") else output
         self.suffix = output.suffix.lower() if output else ""
         self.format = format or {".csv": "csv", ".json": "json"}.get(self.suffix, "table")
 

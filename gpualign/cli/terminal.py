@@ -2,14 +2,16 @@
 
 import logging
 import sys
-import time
+import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 from gpualign.progress import Advance, watcher
 from gpualign.report.text import printable
 
 SECONDS_BEFORE_A_BAR = 0.5
+
+_one_bar = threading.Lock()
 
 
 class _Notices(logging.Handler):
@@ -45,13 +47,19 @@ def _bar(description: str, total: float | None) -> Iterator[Advance]:
     from rich.console import Console
     from rich.progress import Progress
 
+    if not _one_bar.acquire(blocking=False):  # a job within a job
+        yield lambda _: None
+        return
     bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-    task, due = bar.add_task(description, total=total), time.monotonic() + SECONDS_BEFORE_A_BAR
-    with ExitStack() as shown:
-
-        def advance(amount: float) -> None:
-            bar.advance(task, amount)
-            if not bar.live.is_started and time.monotonic() > due:
-                shown.enter_context(bar)
-
-        yield advance
+    task = bar.add_task(description, total=total)
+    # On a timer, since the first step of a job may be a long one.
+    timer = threading.Timer(SECONDS_BEFORE_A_BAR, bar.start)
+    timer.start()
+    try:
+        yield lambda amount: bar.advance(task, amount)
+    finally:
+        timer.cancel()
+        timer.join()
+        if bar.live.is_started:
+            bar.stop()
+        _one_bar.release()

@@ -49,6 +49,8 @@ class Corpus(Sequence[Melody]):
         self._segments: list[Packed] = []
         where: object = "the corpus"
         if isinstance(source, str | os.PathLike):
+            if source == "":  # as from an unset variable; `Path` would make it the current folder
+                raise GpualignError("the name of a file or folder is empty")
             where = source
             self._open(Path(source), threads)
         elif isinstance(source, Packed):

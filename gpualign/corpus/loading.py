@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, Union, Unpack
 
@@ -64,8 +65,10 @@ def file_of(path: Path) -> Path:
 
 
 def read_file(path: Path, options: ReadOptions) -> tuple[list[Melody], list[Skipped]]:
-    """At least one melody, and the tunes that failed. The path may end in `#N` to choose a tune."""
+    """At least one melody, and the tunes that failed. The path may end in `#N` or `@N`."""
     file = file_of(path)
+    if file != path and options.track is None and re.search(r"@\d+$", path.name):
+        options = replace(options, track="all")
     (record,), packed = read_here([file_source(file.name, str(file))], options)
     melodies, skipped = list(packed), record.skipped
     if file != path and melodies:

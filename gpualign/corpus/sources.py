@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from gpualign.errors import GpualignError
 from gpualign.io.read import SUFFIXES, suffix_of
@@ -21,6 +21,8 @@ MAX_ARCHIVE_RATIO = 200
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _DAMAGE = (OSError, EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
 _TOO_LARGE = f"the file is over the limit of {MAX_FILE_BYTES >> 20} MB"
+_LINK = "a link, which is not followed inside an archive"
+_MADE_ON_UNIX, _UTF8_FLAG = 3, 1 << 11
 
 
 class Source(NamedTuple):
@@ -121,23 +123,28 @@ class Sources:
             self._check_expansion(
                 sum(m.file_size for m in members if m.file_size <= MAX_FILE_BYTES)
             )
-            for member in sorted(members, key=lambda each: each.filename):
+            for member in sorted(members, key=_name_of):
                 content: bytes | GpualignError = GpualignError(_TOO_LARGE)
                 try:
-                    if member.file_size <= MAX_FILE_BYTES:
+                    if stat.S_ISLNK(member.external_attr >> 16):
+                        content = GpualignError(_LINK)
+                    elif member.file_size <= MAX_FILE_BYTES:
                         with archive.open(member.filename) as file:
                             content = file.read(member.file_size)
                 except (*_DAMAGE, RuntimeError) as error:  # RuntimeError: it is encrypted
                     content = GpualignError(str(error))
-                yield Source(member.filename, member.file_size, member.CRC, content)
+                yield Source(_name_of(member), member.file_size, member.CRC, content)
 
     def _tar(self) -> Iterator[Source]:
-        with tarfile.open(self.root) as archive:
+        with tarfile.open(self.root, tarinfo=_TarHeader) as archive:
             while member := archive.next():
                 archive.members.clear()  # type: ignore[attr-defined]
                 self._check_expansion(member.offset_data + member.size)
-                if member.isfile() and _is_wanted(member.name):
-                    name, file = member.name.removeprefix("./"), archive.extractfile(member)
+                name = member.name.removeprefix("./")
+                if (member.islnk() or member.issym()) and _is_wanted(name):
+                    yield Source(name, 0, 0, GpualignError(_LINK))
+                elif member.isfile() and _is_wanted(name):
+                    file = archive.extractfile(member)
                     if file and member.size <= MAX_FILE_BYTES:
                         yield Source(name, member.size, zlib.crc32(data := file.read()), data)
                     else:
@@ -147,6 +154,26 @@ class Sources:
         limit = max(MAX_ARCHIVE_BYTES, MAX_ARCHIVE_RATIO * self.root.stat().st_size)
         if size > limit:
             raise GpualignError(f"{self.root}: expands to over the limit of {limit >> 20:,} MB")
+
+
+class _TarHeader(tarfile.TarInfo):
+    """`tarfile` takes a missing or damaged header for the end of the archive, in silence."""
+
+    @classmethod
+    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
+        try:
+            return super().frombuf(buf, encoding, errors)
+        except tarfile.HeaderError:
+            if buf == bytes(tarfile.BLOCKSIZE):
+                raise
+            raise tarfile.ReadError("it is cut short or damaged") from None
+
+
+def _name_of(member: zipfile.ZipInfo) -> str:
+    """On Linux and macOS, zip tools store a name as the file system has it, and set no flag."""
+    if member.create_system == _MADE_ON_UNIX and not member.flag_bits & _UTF8_FLAG:
+        return member.filename.encode("cp437", "replace").decode("utf-8", "surrogateescape")
+    return member.filename
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

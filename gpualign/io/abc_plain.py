@@ -48,6 +48,9 @@ class PlainTune:
         self._bar_pitch = self._pitch_for(None)
         self._form = ""
         self._labels: set[str] = set()
+        self._voice = ""
+        self._strains: dict[str, int | None] = {}
+        """For a voice past a numbered ending, the place of the double bar that closed it."""
         for line in lines:
             if line.startswith("%%"):
                 self._write(f"\n{line}\n", ruler="")
@@ -78,6 +81,7 @@ class PlainTune:
         return min(_BAR_NOTES)
 
     def _add_field(self, name: str, value: str) -> None:
+        value = abc_text.key_spelled(value) if name == "K" else value
         plain = re.sub(r'"[^"]*"|[^A-Za-z0-9 #^_=/+-]', " ", value).strip()[:80]
         if name == "T":
             self.title = self.title or abc_text.unescaped(value)
@@ -93,16 +97,17 @@ class PlainTune:
         elif name == "V" and value:
             self._add_voice(value, _VOICE_SETTING.findall(plain))
         elif name in "LQ" and re.search(r"[1-9]", plain):
-            self._write(f"\n{name}:{plain}\n")
+            self._write(f"\n{name}:{re.sub(' */ *', '/', plain)}\n")
         elif name in "PY" and not self._in_body:
             # Jukedeck's edition of the Nottingham tunes gives the order of parts under Y:.
             self._form = value
         elif name == "P" and self._repeats and re.match("[A-Z]", value):
             self._labels.add(value[0])
+            self._strains.clear()
             self._write(f"\nP:{value[0]}\n")
 
     def _add_voice(self, value: str, settings: list[str]) -> None:
-        label = value.split()[0]
+        label = self._voice = value.split()[0]
         self.voices.setdefault(label, label)
         if name := re.search(r'\b(?:name|nm)=(?:"([^"]+)"|(\S+))', value):
             self.voices[label] = abc_text.unescaped(name[1] or name[2])
@@ -123,9 +128,22 @@ class PlainTune:
             elif kind == "timing":
                 self._write(text, ruler=text.strip("-"))
             elif kind == "bar":
-                self._write(abc_text.plain_bar(text) if self._repeats else " | ")
-                self._bar_is_empty = True
+                self._add_bar(abc_text.plain_bar(text) if self._repeats else " | ")
             elif kind == "field":
                 self._add_field(text[1], text[3:-1].strip())
             elif kind == "old_chord":
                 self._add_music(f"[{text[1:-1]}]")
+
+    def _add_bar(self, bar: str) -> None:
+        """Add the `|:` that people leave out after a second ending, where abc2midi needs one."""
+        line, strain = bar.split()[0], self._strains.get(self._voice)
+        if line.startswith(":") and strain:
+            self._pairs[strain] = (" |: ", " |: ")
+        if line == "||" and "[" not in bar and self._voice in self._strains:
+            self._strains[self._voice] = strain or len(self._pairs)
+        elif ":" in line:
+            self._strains.pop(self._voice, None)
+        if re.search(r"\[[2-9]", bar):
+            self._strains[self._voice] = None
+        self._write(bar)
+        self._bar_is_empty = True

@@ -15,7 +15,10 @@ FIELD = re.compile(r"([A-Za-z+]):(?![|:])\s*(.*)")
 TOKEN = re.compile(
     rf"""
     (?P<silent>                                     # chord symbols, grace notes and decorations
-        "[^"]*"? | \{{[^{{}}|]*\}} | ![^\s!|:\[]*! | \+(?:f+ | (?![A-Ga-g^_=,'\d/]+\+)[^\s+|]*)\+
+        "(?:[_^<>@][^"]*|[^"|]*)" | "[^\s"|]*       # the latter is never closed
+        | \{{[^{{}}|]*\}}
+        | ![^\s!|:\[]*! | !(?=[^!|"]*[h-t])[^!|"]*! # a lone ! breaks the line
+        | \+(?:f+ | (?![A-Ga-g^_=,'\d/]+\+)[^\s+|]*)\+
     )
     | (?P<field> \[[A-Za-z]:[^\[\]]*\] )
     | (?P<bar> (?: \[?(?<!:):*\|[|:\]]* | ::+ | \[(?=\d) ) (?:[ ]?\d+(?:[-,]\d+)*)? )
@@ -28,6 +31,7 @@ TOKEN = re.compile(
 _DIRECTIVE = re.compile(
     r"(?:%%|I: ?)(propagate-accidentals (not|octave|pitch)|MIDI (channel 10|r?transpose -?\d\d?))\b"
 )
+_AS_ASCII = str.maketrans("“”„\u2018\u2019–−♯♭♮", '"""\'\'--^_=')
 _ACCENTS = dict(zip("`'^~\"", "\u0300\u0301\u0302\u0303\u0308", strict=True))
 
 
@@ -39,7 +43,7 @@ def split_tunes(text: str) -> Iterator[list[str]]:
     text = re.sub(r"\r\n?", "\n", text)
     head, *tunes = re.split(r"(?m)^[ \t\ufeff]*X[ \t]*:(?![|:]).*", text)
     if not tunes and re.search(r"(?m)^[ \t]*K:", head):
-        head, tunes = "", [head]
+        head, tunes = "", re.split(r"\n[ \t]*\n(?=T:)", head)
     defaults = {line[:2]: line for line in _code(head) if line.startswith(("L:", "M:", "%%prop"))}
     for tune in tunes:
         yield [*defaults.values(), *_code(tune)]
@@ -58,8 +62,26 @@ def _code(text: str) -> Iterator[str]:
         elif not in_text and (code := re.split(r"(?<!\\)%", line)[0].strip()):
             in_body |= code.startswith("K:")
             has_words = after_gap and re.search("[h-t]", TOKEN.sub("", code))
-            if FIELD.match(code) or not after_gap or ("|" in code and not has_words):
+            if FIELD.match(code):
                 yield code
+            elif not after_gap or ("|" in code and not has_words):
+                yield _without_remark(code.translate(_AS_ASCII))
+
+
+def _without_remark(line: str) -> str:
+    """Words after the last bar line, such as `D.C. al Fine`, would be played as notes."""
+    bars = [token.end() for token in TOKEN.finditer(line) if token.lastgroup == "bar"]
+    end = bars[-1] if bars else 0
+    tail = TOKEN.sub(lambda token: token[0] if token.lastgroup == "note" else " ", line[end:])
+    is_remark = len(re.findall("[h-t]", tail.replace("tr", ""))) > 1
+    return line[:end] if is_remark or re.fullmatch(r"\s*D\.[CS]\.?", tail) else line
+
+
+def key_spelled(value: str) -> str:
+    """`b♭` or `B flat` as `Bb`."""
+    value = re.sub(r"(?i)^([a-g])[ -]?(?:♭|flat)", r"\1b", value)
+    value = re.sub(r"(?i)^([a-g])[ -]?(?:♯|sharp)", r"\1#", value)
+    return re.sub(r"^(?!alto|bari|bass|clef|exp)[a-g]", lambda found: found[0].upper(), value)
 
 
 def plain_bar(text: str) -> str:

@@ -66,6 +66,9 @@ def _tune_among(piece: Piece, candidates: Sequence[int]) -> Line:
     end = max(float(part.ends.max()) for part in parts)
     traits = {index: Traits.of(parts[index], start, end, piece.engraved) for index in candidates}
     lead, *others = sorted(candidates, key=lambda index: -traits[index].score)
+    for index in others.copy():
+        if _echoes(parts[lead], parts[index]) and traits[index].named >= traits[lead].named:
+            others[others.index(index)], lead = lead, index
     origin = f"{_label(parts, lead)}, the most like a tune of {len(candidates)} ({traits[lead]})"
     tune, sharers = _shared(parts, traits, lead, others, 0.0)
     if sharers and len(sharers) < len(others):
@@ -73,6 +76,14 @@ def _tune_among(piece: Piece, candidates: Sequence[int]) -> Line:
     if sharers:
         origin += ", taking turns with " + ", ".join(_label(parts, i) for i in sorted(sharers))
     return top_line(tune, piece.engraved, origin)
+
+
+def _echoes(late: Part, early: Part) -> bool:
+    """Whether one part only repeats another behind it, as a delay effect or a round does."""
+    count = len(late.pitches)
+    if late.onsets[0] <= early.onsets[0] or not count <= len(early.pitches) < 2 * count:
+        return False
+    return np.array_equal(late.pitches, early.pitches[:count])
 
 
 def _shared(

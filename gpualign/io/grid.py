@@ -39,9 +39,18 @@ def exact_grid(onsets: Floats, ends: Floats) -> Grid | None:
     ticks = np.empty(len(onsets), np.int64)
     fits, lag, values = _fit(onsets, ends, ticks)
     # A scale such as 5/4 leaves every onset on some tick, but no interval a note value.
-    if fits and (len(ticks) < FEWEST_TO_RESCALE or values > len(ticks) / 32):
+    count = len(ticks)
+    if fits and (count < FEWEST_TO_RESCALE or values > 0.7 * count):
+        return Grid(ticks, lag)
+    if fits and values > count / 32 and not _all_dotted(ticks):
         return Grid(ticks, lag)
     return _rescaled(onsets, ends) or (Grid(ticks, lag) if fits else None)
+
+
+def _all_dotted(ticks: Ints) -> bool:
+    """As after a scale of 3/2 or 3/4. Dotted quarters and longer may be the beats of 6/8."""
+    intervals = np.diff(ticks)
+    return bool((intervals % 9 == 0).mean() > 0.9 and (intervals % 72 != 0).mean() > 0.1)
 
 
 def held_ticks(grid: Grid, onsets: Floats, ends: Floats) -> Floats:

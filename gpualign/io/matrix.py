@@ -32,18 +32,22 @@ def _table(data: bytes) -> tuple[Floats, list[str]]:
     for delimiter, records in dialects(data):
         header: list[str] = []
         for line, cells in islice(records, TITLE_ROWS):
-            if len(header) > 2 and cells[0] and header[1] == cells[0]:
-                names = [name for name in header[1:] if name]
-                return _values(names, chain([(line, cells)], records), delimiter), names
+            if len(header) > 2 and cells[0] and header[1].casefold() == cells[0].casefold():
+                names = [name.casefold() for name in header[1:] if name]
+                return _values(names, chain([(line, cells)], records), delimiter)
             header = cells
     raise GpualignError("not a matrix with the same names in its first row and its first column")
 
 
-def _values(names: list[str], records: Iterable[tuple[int, list[str]]], delimiter: str) -> Floats:
+def _values(
+    names: list[str], records: Iterable[tuple[int, list[str]]], delimiter: str
+) -> tuple[Floats, list[str]]:
     rows: list[Floats] = []
+    spelled = names.copy()
     for line, (name, *cells) in records:
-        if names[len(rows) : len(rows) + 1] != [name] or any(cells[len(names) :]):
+        if names[len(rows) : len(rows) + 1] != [name.casefold()] or any(cells[len(names) :]):
             raise GpualignError(f"line {line} ({name[:40]!r}) does not follow the first row")
+        spelled[len(rows)] = name
         cells = (cells + [""] * len(names))[: len(names)]
         try:
             rows.append(np.array(cells, float))
@@ -51,4 +55,4 @@ def _values(names: list[str], records: Iterable[tuple[int, list[str]]], delimite
             typed = (Row(line, {"the cell": cell}, delimiter) for cell in cells)
             numbers = (row.number("the cell") if row.cells["the cell"] else np.nan for row in typed)
             rows.append(np.fromiter(numbers, float))
-    return np.array(rows)
+    return np.array(rows), spelled

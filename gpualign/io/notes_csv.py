@@ -1,32 +1,30 @@
 """A melody as a table with a row for each note or rest. Times are in quarter notes."""
 
+import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import numpy as np
 
 from gpualign.errors import GpualignError
 from gpualign.io.bars import meter_changes
 from gpualign.io.piece import MeterMark, Part, Piece, ReadOptions
-from gpualign.io.table import Row, read_table
+from gpualign.io.table import Names, Row, read_table
 from gpualign.io.typed import FIRST_PITCH_NEAR, parse_pitch
 from gpualign.melody import MAX_TICKS, Melody
-from gpualign.notation import REST, TICKS, Key, Meter
+from gpualign.notation import PITCH_CLASS_PATTERN, REST, TICKS, Key, Meter
 
-_REQUIRED = {
-    "duration": ["dur", "length", "quarter_length", "quarterlength", "duration_quarter"],
-    "pitch": ["midi", "midi_pitch", "midi_note", "note"],
-}
-_OPTIONAL = {
-    "onset": ["start", "onset_quarter", "start_time", "time", "offset"],
-    "bar_offset": [],
-    "meter_beats": [],
-    "meter_unit": [],
-    "key": [],
-}
+_ONSET = {"onset": ["start", "onset_quarter", "start_time", "time", "offset"]}
+_DURATION = {"duration": ["dur", "length", "quarter_length", "quarterlength", "duration_quarter"]}
+_END = {"end": ["end_time", "stop"]}
+_PITCH = {"pitch": ["midi", "midi_pitch", "midi_note", "note"]}
+_OPTIONAL: Names = dict.fromkeys(("octave", "bar_offset", "meter_beats", "meter_unit", "key"), ())
 _NO_PITCH = ("", "-", "-1", "na", "n/a", "nan", "none", "null")
 _TYPED_ERROR = 0.004
 """How far 0.33 is from a third, rounded up."""
+_LONGEST_USUAL = 32
+"""Quarter notes. Where most notes are longer, the table is in another unit."""
 
 
 def note_rows(melody: Melody) -> list[dict[str, object]]:
@@ -60,23 +58,16 @@ def _quarters(ticks: int) -> float:
 
 def read_notes_csv(data: bytes, options: ReadOptions) -> Iterable[Piece]:
     """The one piece in a table of notes. With no onset column, each row follows the one above."""
-    try:
-        rows = read_table(data, _REQUIRED, _OPTIONAL)
-    except GpualignError as error:
-        raise GpualignError(f"not a table of notes: {error}") from None
     notes: list[tuple[float, float, int]] = []
     meters: list[MeterMark] = []
     end, near, signature = 0.0, FIRST_PITCH_NEAR, None
-    for row in rows:
+    for row in _rows_in(data):
         onset = _time(row, "onset") if "onset" in row.cells else end
-        end = onset + _time(row, "duration")
+        timed = "duration" in row.cells
+        end = onset + _time(row, "duration") if timed else _time(row, "end")
         if end < onset:
-            raise row.error("duration", "is negative")
-        try:
-            name = row.cells["pitch"].replace(",", ".")
-            pitch = None if name.lower() in _NO_PITCH else parse_pitch(name, near)
-        except GpualignError as error:
-            raise GpualignError(f"line {row.line}: {error}") from None
+            raise row.error(*(("duration", "is negative") if timed else ("end", "is too early")))
+        pitch = _pitch_in(row, near)
         # A grace note has no length.
         if pitch is not None and end > onset:
             notes.append((onset, end, near := pitch))
@@ -86,7 +77,10 @@ def read_notes_csv(data: bytes, options: ReadOptions) -> Iterable[Piece]:
     if not notes:
         raise GpualignError("the table holds no notes")
     onsets, ends, pitches = np.array(sorted(notes)).T
-    on_grid = abs(onsets - np.round(onsets * TICKS) / TICKS) < _TYPED_ERROR
+    if np.median(ends - onsets) > _LONGEST_USUAL:
+        raise GpualignError("the times look like ticks or milliseconds; give them in quarter notes")
+    edges = np.array([onsets, ends])
+    on_grid = (abs(edges - np.round(edges * TICKS) / TICKS) < _TYPED_ERROR).all(axis=0)
     zero = min(onsets[0], 0)
     return [
         Piece(
@@ -96,6 +90,29 @@ def read_notes_csv(data: bytes, options: ReadOptions) -> Iterable[Piece]:
             engraved=bool(on_grid.mean() > 0.75),
         )
     ]
+
+
+def _rows_in(data: bytes) -> Iterator[Row]:
+    try:
+        return read_table(data, _DURATION | _PITCH, {**_ONSET, **_OPTIONAL})
+    except GpualignError as error:
+        with suppress(GpualignError):
+            return read_table(data, _ONSET | _END | _PITCH, _OPTIONAL)
+        raise GpualignError(f"not a table of notes: {error}") from None
+
+
+def _pitch_in(row: Row, near: int) -> int | None:
+    name = row.cells["pitch"].replace(",", ".")
+    if name.lower() in _NO_PITCH:
+        return None
+    if re.fullmatch(PITCH_CLASS_PATTERN, name) and row.cells.get("octave"):
+        name += f"{row.number('octave'):g}"
+    try:
+        pitch = parse_pitch(name, near)
+    except GpualignError as error:
+        raise GpualignError(f"line {row.line}: {error}") from None
+    # Where rests must have rows, 0 is a common way to write one.
+    return None if pitch == 0 and "onset" not in row.cells else pitch
 
 
 def _time(row: Row, column: str) -> float:

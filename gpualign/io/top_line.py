@@ -21,6 +21,8 @@ _LONGEST_HOLD = 8.0
 
 _STRAY_SHARE = 0.08
 """The share of its notes that may lie under others in a part that is still one voice."""
+_LONE_SHARE = 0.98
+"""The share of notes that are struck alone in a part with no chords."""
 _FIFTH = 7
 _PASSAGE = 256
 """The accompaniment's register is learnt from this many notes, and as many on either side."""
@@ -64,7 +66,8 @@ def top_line(part: Part, engraved: bool, origin: str) -> Line:
     below = pitches < pitches[tops[strikes]]
     kept = np.ones(len(tops), np.bool_)
     # Legato can hide a note too, but seldom one far down.
-    if np.count_nonzero(below) + np.count_nonzero(depths > _FIFTH) > _STRAY_SHARE * len(pitches):
+    strays = np.count_nonzero(below) + np.count_nonzero(depths > _FIFTH)
+    if strays > _STRAY_SHARE * len(pitches) and not _rings_on(part, layers):
         gains = _NOTE_GAIN - _shares_under(part, below, layers) - (depths > 0)
         kept[:] = False
         _best_path(pitches[tops], gains, starts_of(depths == 0), np.empty_like(tops), kept)
@@ -76,6 +79,16 @@ def top_line(part: Part, engraved: bool, origin: str) -> Line:
     return Line(
         part.onsets[notes], part.ends[notes], part.pitches[notes], chords.astype(np.int32), origin
     )
+
+
+def _rings_on(part: Part, layers: Layers) -> bool:
+    """Whether lone notes are all left to sound, as on a harp, so that low ones are covered too."""
+    tops, _, depths = layers
+    if len(tops) < _LONE_SHARE * len(part.onsets):
+        return False
+    covered = np.flatnonzero(depths[:-1])
+    held_over = part.ends[tops[covered]] > part.onsets[tops[covered + 1]] + _PLAYED_SPREAD
+    return bool(2 * np.count_nonzero(held_over) > len(covered))
 
 
 def _shares_under(part: Part, below: Bools, layers: Layers) -> Floats:

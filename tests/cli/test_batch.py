@@ -78,6 +78,9 @@ def test_each_failure_is_one_line(run, corpus, tmp_path):
         ((corpus, query, "-o", query), "is one of the inputs"),
         ((tmp_path, QUERY, "--html", query), "is one of the inputs"),
         ((corpus, query, "-o", tmp_path / "no" / "x.csv"), "no such folder"),
+        ((corpus, "--html", tmp_path / "text.mid", query), "names a music file"),
+        ((corpus, query, "-o", tmp_path / "hits.html"), "cannot write a .html file"),
+        (("", query), "is empty"),
         ((corpus, query, "--key", "H dur"), "is not a key"),
         ((corpus, query, "--model", "nope"), "no model"),
     ]:
@@ -131,3 +134,8 @@ def test_ctrl_c_does_not_wait_for_a_long_tile(tmp_path):
             assert "Traceback" not in process.stderr.read()
         finally:
             process.kill()
+
+
+def test_a_dash_is_standard_output(run, corpus, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run("batch", corpus, QUERY, "-o", "-").stdout == run("batch", corpus, QUERY).stdout

@@ -73,3 +73,8 @@ def test_points_in_a_plane_come_back_with_their_groups(count):
 def test_bad_matrices_are_refused(matrix, message):
     with pytest.raises(ga.GpualignError, match=message):
         ga.cluster(np.array(matrix))
+
+
+def test_a_typed_matrix_may_capitalise_its_header(run, tmp_path):
+    (path := tmp_path / "typed.csv").write_text(",A,B,C\na,0\nb,1,0\nc,4,4,0\n")
+    assert "\n1,a," in run("cluster", path, "--groups", 1, "--format", "csv").stdout

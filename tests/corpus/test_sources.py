@@ -102,3 +102,30 @@ def test_one_tune_of_many_is_chosen_by_number():
         ga.load(EXAMPLES / "tunes.abc")
     with pytest.raises(ga.GpualignError, match="no such tune"):
         ga.load(f"{EXAMPLES}/tunes.abc#999")
+
+
+def test_a_zip_from_unix_or_macos_keeps_its_names(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "tunes.zip", "w") as archive:
+        member = zipfile.ZipInfo("Fr??re.mid")
+        member.create_system = 3
+        archive.writestr(member, TUNE)
+    path.write_bytes(path.read_bytes().replace(b"Fr??re", "Frère".encode()))
+    assert ga.Corpus(path).names == ["Frère.mid"]
+
+
+def test_nothing_in_a_tar_is_lost_in_silence(tmp_path):
+    (tmp_path / "a.mid").write_bytes(TUNE)
+    os.link(tmp_path / "a.mid", tmp_path / "b.mid")
+    with tarfile.open(path := tmp_path / "tunes.tar", "w") as archive:
+        archive.add(tmp_path / "a.mid", "a.mid")
+        first_ends = archive.offset
+        archive.add(tmp_path / "b.mid", "b.mid")
+    assert [name for name, _ in ga.Corpus(path).skipped] == ["b.mid"]
+    os.truncate(path, first_ends + 100)
+    with pytest.raises(ga.GpualignError, match="cut short"):
+        ga.Corpus(path)
+
+
+def test_a_part_is_loaded_by_its_name():
+    canon = EXAMPLES / "canon.abc"
+    assert ga.load(f"{canon}@2").notes == ga.load(canon, track=2).notes

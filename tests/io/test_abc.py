@@ -25,6 +25,10 @@ def letters(melody):
         "C>D EF|!\nG4|] % a comment with notes: abc",
         "C>D\\\nEF|\nw:a bad cab\nG4|",
         "C>D EF|\n\nG4|\n\nA fine dance, collected in Bath.",
+        "C>D EF|G4|| D.C. al Fine\nCollected in Bath",
+        "C>D EF|G4|| D.C.",
+        "!D.C. al fine!C>D EF|G4|",
+        '“Am”C>D "G7 EF|"C"G4|',
         "C>D EF|\n%%begintext\nA bad cab\n%%endtext\nG4|",
         "%%MIDI gchord fzcz\n%%MIDI droneon\n%%MIDI trim 1/2\nC>D [I:MIDI ratio 2 1]EF|G4|",
     ],
@@ -146,3 +150,25 @@ def test_a_tune_cannot_pull_in_another_file(line, tmp_path_factory):
 def test_bad_tunes_are_refused_with_the_cause(text, cause):
     with pytest.raises(GpualignError, match=cause):
         read("abc", text)
+
+
+@pytest.mark.parametrize(
+    ("typed", "clean"),
+    [
+        (tune("EFGB|", key="B♭"), tune("EFGB|", key="Bb")),
+        (tune("EFGB|", key="b flat"), tune("EFGB|", key="Bb")),
+        (tune("EFGc|", key="f♯m"), tune("EFGc|", key="F#m")),
+        (tune("♯F ♭B c\u2019 d|"), tune("^F _B c' d|")),
+        (tune("L: 1 / 8\nCDEF|"), tune("L:1/8\nCDEF|")),
+        (tune("|:C4|1D4:|2E4||F4|G4:|"), tune("C4|D4|C4|E4|F4|G4|F4|G4|")),
+        (tune("|:C4|1D4:|2E4||F4||:G4:|"), tune("C4|D4|C4|E4|F4|G4|G4|")),
+        (tune("|:C4|1D4:|2E4||F4|1G4:|2A4|]"), tune("C4|D4|C4|E4|F4|G4|F4|A4|")),
+    ],
+)
+def test_a_tune_as_typed_reads_as_the_clean_one(typed, clean):
+    assert read("abc", typed).notes == read("abc", clean).notes
+
+
+def test_tunes_with_no_numbers_stay_apart():
+    tunes = read_all("abc", "T:One\nK:C\nCDE|\n\nT:Two\nK:C\nFGA|\n")
+    assert [(each.title, letters(each)) for each in tunes] == [("One", "CDE"), ("Two", "FGA")]

@@ -157,3 +157,15 @@ def test_a_piano_piece_reads_as_its_right_hand(datasets):
     right, left = parts_of(datasets / "k265/whole/K265.mid")
     assert f_measure(line_of(left, right), skyline(right)) > 0.99
     assert f_measure(line_of(merged([left, right])), skyline(right)) > 0.95
+
+
+def test_a_leaping_voice_that_rings_on_loses_no_note():
+    onsets = np.arange(64) / 2
+    harp = part_of(np.column_stack([onsets, onsets + 1.5, np.resize([79, 67, 62, 71, 60], 64)]))
+    assert f_measure(line_of(harp), harp) == 1
+
+
+def test_an_echo_gives_way_to_its_source():
+    tune = tune_of(0)
+    echo = replace(tune, onsets=tune.onsets + 0.75, ends=tune.ends + 0.75)
+    assert np.array_equal(line_of(echo, tune).onsets, tune.onsets)

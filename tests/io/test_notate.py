@@ -202,3 +202,14 @@ def test_no_note_vanishes_whatever_the_times(notes, engraved, qpm):
     assert REST not in melody.pitches[[0, -1]]
     assert not melody.meters or melody.meters[0].start <= 0
     assert np.isfinite(melody.seconds()).all()
+
+
+def test_a_score_at_three_quarters_of_its_values_is_not_all_dotted():
+    values = np.array([1, 0.5, 0.5, 1.5, 0.5, 0.5, 0.5, 1, 2] * 3)
+    lengths = saved(values, scale=0.75, meters=COMMON_TIME).lengths
+    assert set(lengths / values) in ({24}, {48})
+
+
+def test_the_dotted_beats_of_a_compound_meter_stay():
+    melody = saved([1.5, 1.5, 3] * 6, meters=(MeterMark(0, 6, 8),))
+    assert (melody.lengths[:3].tolist(), melody.meters) == ([72, 72, 144], (Meter(6, 8),))

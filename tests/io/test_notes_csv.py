@@ -78,3 +78,25 @@ def test_rounded_triplets_do_not_drift():
 def test_bad_tables_are_refused_with_the_cause(content, cause):
     with pytest.raises(GpualignError, match=cause):
         read("csv", content)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "start,end,pitch,velocity\n0,1,60,80\n2,3,69,80\n",
+        "pitch,duration\n60,1\n0,1\n69,1\n",
+        "note,octave,duration\nC,4,1\nr,,1\nA,4,1\n",
+    ],
+)
+def test_other_programs_tables(text):
+    assert read("csv", text).notes == [(60, 1), (None, 1), (69, 1)]
+
+
+def test_articulation_in_a_table_is_no_rest():
+    rows = "".join(f"{i / 2},0.45,{60 + i}\n" for i in range(8))
+    assert read("csv", f"onset,duration,pitch\n{rows}").lengths.tolist() == [24] * 8
+
+
+def test_ticks_are_not_taken_for_quarter_notes():
+    with pytest.raises(GpualignError, match="ticks or milliseconds"):
+        read("csv", "start,duration,pitch\n0,480,60\n480,240,62\n")
