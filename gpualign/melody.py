@@ -83,14 +83,14 @@ class Melody:
             raise GpualignError("a melody needs at least one note that is not a rest")
         meters: tuple[Meter, ...] = ()
         if meter or pickup:
-            first = Meter.parse(meter or "4/4")
+            first = Meter.parse(str(meter or "4/4"))
             missing = -round(pickup * TICKS) % first.bar_ticks
             meters = (first._replace(start=-missing, bar=0 if missing else 1),)
         return cls(
             np.where(rests, REST, pitches).astype(np.int8),
             _ticks_of(quarters),
             name=name,
-            key=Key.parse(key) if key else None,
+            key=Key.parse(str(key)) if key else None,
             meters=meters,
         )
 
@@ -126,6 +126,8 @@ class Melody:
 
     def transposed(self, semitones: int) -> Self:
         """The same melody, higher or lower."""
+        if semitones % 1:
+            raise GpualignError(f"{semitones} is not a whole number of semitones")
         sounding = self.pitches != REST
         pitches = self.pitches.astype(np.int64) + semitones * sounding
         if pitches[sounding].min() < 0 or pitches.max() > 127:
@@ -142,16 +144,24 @@ class Melody:
             signature=moved(self.signature),
         )
 
+    def _counted_meters(self) -> tuple[Meter, ...]:
+        """With no meter, 4/4 from the start of the file, as a sequencer counts a late entry."""
+        qpm, _, seconds = self.tempos[0]
+        sixteenths = 4 * seconds * qpm / 60
+        on_grid = self.played is None and abs(sixteenths - round(sixteenths)) < 1e-6
+        bars, into = divmod(round(sixteenths) if on_grid else 0, 16)
+        return self.meters or (Meter(4, 4, -into * TICKS // 4, 1 + bars),)
+
     def bars_at(self, ticks: ArrayLike) -> Ints:
         """The number of the bar that holds each tick, counting in 4/4 where there is no meter."""
-        meters = self.meters or (Meter(4, 4),)
+        meters = self._counted_meters()
         starts, bars, spans = np.array([(m.start, m.bar, m.bar_ticks) for m in meters]).T
         which = np.maximum(np.searchsorted(starts, ticks, side="right") - 1, 0)
         return np.asarray(bars[which] + (ticks - starts[which]) // spans[which])
 
     def bar_lines(self) -> Ints:
         """The tick of each bar line, from the one that opens the first note's bar."""
-        meters = self.meters or (Meter(4, 4),)
+        meters = self._counted_meters()
         end = int(self.onsets[-1])
         stops = [*(min(meter.start, end) for meter in meters[1:]), end]
         lines = np.concatenate(

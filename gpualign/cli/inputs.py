@@ -10,6 +10,7 @@ from pathlib import Path
 
 from gpualign.corpus.collection import Corpus
 from gpualign.corpus.loading import ReadKeywords, load, read_file, read_options
+from gpualign.io.extract import LOWER_VOICE, VOICES
 from gpualign.melody import Melody
 from gpualign.report.text import counted
 
@@ -28,10 +29,14 @@ def melody_from(argument: str, read: ReadKeywords) -> Melody:
 
 
 def parts_from(argument: str, read: ReadKeywords) -> list[Melody]:
-    """The top line of each part of a file."""
+    """The top line of each part of a file, or the two voices of its only part."""
     if _is_typed(argument):
         return []
-    return read_file(Path(argument), replace(read_options(**read), track="all"))[0]
+    parts = read_file(Path(argument), replace(read_options(**read), track=VOICES))[0]
+    return [
+        replace(part, name=LOWER_VOICE) if part.origin.startswith(LOWER_VOICE) else part
+        for part in parts
+    ]
 
 
 def queries_from(arguments: Sequence[str], read: ReadKeywords, threads: int | None) -> Corpus:

@@ -27,7 +27,7 @@ def motifs(
 ) -> None:
     """List the passages that recur in FILE, or that it shares with OTHER.
 
-    In one file with several parts, passages that another part imitates are listed too, as in a
+    In one file, passages that another part or voice imitates are listed too, as in a
     canon. With --method tree, list the recurring subtrees instead.
     """
     from gpualign.api.pairs import imitations, motives, passages

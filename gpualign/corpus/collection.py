@@ -57,7 +57,7 @@ class Corpus(Sequence[Melody]):
             self._keep(source, source["pitches"].sizes)
         else:
             items = source if isinstance(source, Iterable) else [source]
-            melodies = [as_melody(item, self._options) for item in items]
+            melodies = [melody for item in items for melody in self._melodies_in(item)]
             self._keep(Packed.of(melodies), np.array([len(melody) for melody in melodies]))
         counts = self._index.counts if self._index else [len(each) for each in self._segments]
         self.segment_starts = starts_of(counts)
@@ -100,6 +100,13 @@ class Corpus(Sequence[Melody]):
         for files, packed in read_all(Sources(path), self._options, threads, known):
             self._segments.append(packed)
             self.skipped += (each for file in files for each in file.skipped)
+
+    def _melodies_in(self, item: MelodyLike) -> list[Melody]:
+        if not isinstance(item, str | os.PathLike):
+            return [as_melody(item, self._options)]
+        melodies, skipped = read_file(Path(item), self._options)
+        self.skipped += skipped
+        return melodies
 
     def _keep(self, melodies: Packed, sizes: Ints) -> None:
         self._segments = [melodies.slice(*run) for run in runs_within(sizes, SEGMENT_NOTES)]

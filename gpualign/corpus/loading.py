@@ -31,7 +31,7 @@ class ReadKeywords(TypedDict, total=False):
 def read_options(
     track: int | str | None = None, key: str | None = None, repeats: bool | None = None
 ) -> ReadOptions:
-    return ReadOptions(track, Key.parse(key) if key else None, repeats)
+    return ReadOptions(track, Key.parse(str(key)) if key else None, repeats)
 
 
 def load(path: StrPath, **reading: Unpack[ReadKeywords]) -> Melody:
@@ -45,11 +45,11 @@ def load(path: StrPath, **reading: Unpack[ReadKeywords]) -> Melody:
 
 def as_melody(source: MelodyLike, options: ReadOptions = DEFAULTS) -> Melody:
     if isinstance(source, Melody):
-        return source
+        return replace(source, key=options.key) if options.key else source
     if not isinstance(source, str | os.PathLike):
         if not hasattr(source, "instruments"):
             raise GpualignError(f"expected a Melody, a path or a PrettyMIDI, not {type(source)}")
-        return Melody.from_pretty_midi(source, track=options.track)
+        return as_melody(Melody.from_pretty_midi(source, track=options.track), options)
     melodies, skipped = read_file(Path(source), options)
     if len(melodies) + len(skipped) > 1:
         raise GpualignError(

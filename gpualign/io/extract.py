@@ -9,6 +9,10 @@ from gpualign.io.piece import Line, Part, Piece
 from gpualign.io.top_line import top_line
 from gpualign.io.traits import Traits
 
+VOICES = "all, or the two voices of one"
+"""A `track` for finding imitation: as `all`, but a lone part also gives the line under its top."""
+LOWER_VOICE = "the lower voice"
+
 _MOST_SHARERS = 16
 """The parts that may share a tune: one for each MIDI channel."""
 _CLASHES = 0.03
@@ -33,10 +37,22 @@ def lines_of(piece: Piece, track: int | str | None = None) -> list[Line]:
         return [top_line(parts[0], piece.engraved, f"{_label(parts, 0)}, the only one")]
     if track is None:
         return [_tune_among(piece, range(len(parts)))]
+    if track == VOICES:
+        lines = lines_of(piece, "all")
+        return lines if len(parts) > 1 else lines + _under(lines[0], parts[0], piece.engraved)
     asked = range(len(parts)) if track == "all" else _matching(parts, str(track))
     if track != "all" and len(asked) > 1:
         return [_tune_among(piece, asked)]
     return [top_line(parts[i], piece.engraved, f"{_label(parts, i)}, as asked") for i in asked]
+
+
+def _under(top: Line, part: Part, engraved: bool) -> list[Line]:
+    """The top line of the notes that `top` leaves, if they are enough for a voice."""
+    left = ~np.isin(part.onsets + 1j * part.pitches, top.onsets + 1j * top.pitches)
+    if np.count_nonzero(left) < _LEAST_TURN * len(top.onsets):
+        return []
+    others = Part(part.onsets[left], part.ends[left], part.pitches[left])
+    return [top_line(others, engraved, LOWER_VOICE)]
 
 
 def _label(parts: Sequence[Part], index: int) -> str:

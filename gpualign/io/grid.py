@@ -42,15 +42,22 @@ def exact_grid(onsets: Floats, ends: Floats) -> Grid | None:
     count = len(ticks)
     if fits and (count < FEWEST_TO_RESCALE or values > 0.7 * count):
         return Grid(ticks, lag)
-    if fits and values > count / 32 and not _all_dotted(ticks):
+    if fits and values > count / 32 and not _looks_scaled(ticks):
         return Grid(ticks, lag)
     return _rescaled(onsets, ends) or (Grid(ticks, lag) if fits else None)
 
 
-def _all_dotted(ticks: Ints) -> bool:
-    """As after a scale of 3/2 or 3/4. Dotted quarters and longer may be the beats of 6/8."""
+def _looks_scaled(ticks: Ints) -> bool:
+    """Whether dotted or triplet values come from a scale such as 3/4 or 4/3, not from a composer.
+
+    Dotted quarters and longer may be the beats of 6/8. Real triplets seldom start a long note on
+    the second of three, while scaled ones do so a third of the time.
+    """
     intervals = np.diff(ticks)
-    return bool((intervals % 9 == 0).mean() > 0.9 and (intervals % 72 != 0).mean() > 0.1)
+    if (intervals % 9 == 0).mean() > 0.9:
+        return bool((intervals % 72 != 0).mean() > 0.1)
+    places = ticks[:-1][intervals >= 2 * TICKS // 3] % TICKS
+    return bool((places == TICKS // 3).sum() >= max(len(places) / 5, FEWEST_TO_RESCALE / 2))
 
 
 def held_ticks(grid: Grid, onsets: Floats, ends: Floats) -> Floats:

@@ -1,5 +1,7 @@
+import copy
 import json
 
+import mido
 import pytest
 
 import gpualign as ga
@@ -39,6 +41,25 @@ def test_motifs_finds_the_delayed_entry_of_a_canon(run):
     best = records(run("motifs", EXAMPLES / "canon.abc", "--format", "json"))[0]
     assert abs(best["b_first_bar"] - best["a_first_bar"]) == 2
     assert best["a_last_bar"] - best["a_first_bar"] == 7
+
+
+@pytest.mark.parametrize("tracks", [1, 2])
+def test_motifs_finds_a_canon_in_midi_with_no_meter(run, tmp_path, tracks):
+    midi = ga.load(EXAMPLES / "corpus" / "songs" / "frere-jacques.mid").to_pretty_midi()
+    leader, delay = midi.instruments[0], midi.tick_to_time(8 * midi.resolution)
+    follower = copy.deepcopy(leader)
+    for note in follower.notes:
+        note.start, note.end, note.pitch = note.start + delay, note.end + delay, note.pitch - 12
+    if tracks == 1:
+        leader.notes += follower.notes
+    else:
+        midi.instruments.append(follower)
+    midi.write(path := str(tmp_path / "canon.mid"))
+    file = mido.MidiFile(path)
+    file.tracks[0] = mido.MidiTrack(e for e in file.tracks[0] if e.type != "time_signature")
+    file.save(path)
+    best = records(run("motifs", path, "--format", "json"))[0]
+    assert (best["a_first_bar"], best["b_first_bar"], best["transposition"]) == (1, 3, -12)
 
 
 @pytest.mark.parametrize("model", ["variants", "paper"])

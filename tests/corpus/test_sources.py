@@ -129,3 +129,10 @@ def test_nothing_in_a_tar_is_lost_in_silence(tmp_path):
 def test_a_part_is_loaded_by_its_name():
     canon = EXAMPLES / "canon.abc"
     assert ga.load(f"{canon}@2").notes == ga.load(canon, track=2).notes
+
+
+def test_a_list_takes_every_tune_of_a_file_and_the_key_for_all():
+    tunes, query = EXAMPLES / "tunes.abc", ga.load(EXAMPLES / "query.mid")
+    corpus = ga.Corpus([tunes, query, query.to_pretty_midi()], key="F# major")
+    assert corpus.names[:-2] == ga.Corpus(tunes).names
+    assert {str(melody.key) for melody in corpus} == {"F# major"}

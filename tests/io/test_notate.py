@@ -213,3 +213,15 @@ def test_a_score_at_three_quarters_of_its_values_is_not_all_dotted():
 def test_the_dotted_beats_of_a_compound_meter_stay():
     melody = saved([1.5, 1.5, 3] * 6, meters=(MeterMark(0, 6, 8),))
     assert (melody.lengths[:3].tolist(), melody.meters) == ([72, 72, 144], (Meter(6, 8),))
+
+
+@pytest.mark.parametrize("scale", [2 / 3, 4 / 3])
+def test_a_score_scaled_by_thirds_is_not_all_triplets(scale):
+    values = np.array([1, 0.5, 0.5, 1, 1, 0.5, 0.5, 0.5, 0.5, 2] * 6)
+    assert len(set(saved(values, scale=scale, meters=COMMON_TIME).lengths / values) & {24, 48}) == 1
+
+
+def test_swing_and_jigs_written_as_triplets_keep_their_bars():
+    values = np.array([2, 1, 1, 1, 1, 2, 3, 1, 6, 3, 3] * 6) / 3
+    melody = saved(values, meters=COMMON_TIME)
+    assert (melody.lengths[:2].tolist(), melody.meters) == ([32, 16], (Meter(4, 4),))
