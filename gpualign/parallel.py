@@ -11,6 +11,8 @@ from gpualign.errors import GpualignError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+CELLS_IN_A_MOMENT = 10**7
+
 
 def thread_count(threads: int | None) -> int:
     """The number asked for, or else one for each core that this process may use."""
@@ -40,3 +42,10 @@ def threaded_map(
             yield running.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def interruptibly(work: Callable[[], Result], cells: float) -> Result:
+    """Python hears Ctrl-C only between compiled calls, so long work goes to another thread."""
+    if cells < CELLS_IN_A_MOMENT:
+        return work()
+    return next(threaded_map(lambda job: job(), [work], 1))

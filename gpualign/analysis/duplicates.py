@@ -41,10 +41,7 @@ class Survey:
     """What can be told without aligning anything: exact copies, and which melody to prefer."""
 
     def __init__(self, corpus: Corpus) -> None:
-        parts = []
-        for number in range(len(corpus.segment_starts) - 1):
-            parts.append(_traits(corpus.segment(number)))
-            corpus.release(number)
+        parts = map(_traits, corpus.segments())
         traits = Traits(*map(np.concatenate, zip(*parts, strict=True)))
         name_lengths = np.array([len(name) for name in corpus.names])
         self.order = np.lexsort((corpus.name_ranks, name_lengths, -traits.notes, traits.performed))

@@ -66,5 +66,4 @@ def check(measure: AnyMeasure, queries: Corpus, targets: Corpus, distances: Floa
 
 
 def _size_of(corpus: Corpus, measure: AnyMeasure) -> int:
-    segments = map(corpus.segment, range(len(corpus.segment_starts) - 1))
-    return sum(int(measure.encode(segment).sizes.sum()) for segment in segments)
+    return sum(int(measure.encode(segment).sizes.sum()) for segment in corpus.segments())

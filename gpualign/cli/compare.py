@@ -37,12 +37,17 @@ def compare(
     from gpualign.api.search import search
     from gpualign.cli.inputs import melody_from
     from gpualign.engine.alignment import Alignment
+    from gpualign.engine.traceback import check_traceable
+    from gpualign.progress import progress
     from gpualign.report import rows
 
     if midi and options.get("method", "sequence") != "sequence":
         raise GpualignError("--midi needs the sequence method")
     first, second = melody_from(a, read), melody_from(b, read)
-    alignment = search([second], first, **options)[0].alignment
+    check_traceable(len(first), len(second))
+    (hit,) = search([second], first, **options)
+    with progress("Tracing", None):
+        alignment = hit.alignment
     scores: dict[str, object] = {"distance": alignment.distance, "similarity": alignment.similarity}
     steps, heading = rows.step_rows(alignment), [rows.summary(alignment)]
     if isinstance(alignment, Alignment):

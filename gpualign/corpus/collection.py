@@ -118,7 +118,7 @@ class Corpus(Sequence[Melody]):
         return f"<Corpus of {len(self):,} melodies>"
 
     def __iter__(self) -> Iterator[Melody]:
-        for segment in self._each_segment():
+        for segment in self.segments():
             yield from segment
 
     @overload
@@ -163,7 +163,7 @@ class Corpus(Sequence[Melody]):
 
     def save(self, path: StrPath) -> None:
         """Write these melodies as an index that stands alone, tied to no files."""
-        readings = (Reading([], segment) for segment in self._each_segment())
+        readings = (Reading([], segment) for segment in self.segments())
         write_index(readings, Path(path), self._options, None)
 
     @cached_property
@@ -171,9 +171,10 @@ class Corpus(Sequence[Melody]):
         return {name: index for index, name in enumerate(self.names)}
 
     def _encoded_names(self) -> list[bytes]:
-        return [name for segment in self._each_segment() for name in segment.encoded_names()]
+        return [name for segment in self.segments() for name in segment.encoded_names()]
 
-    def _each_segment(self) -> Iterator[Packed]:
+    def segments(self) -> Iterator[Packed]:
+        """Each segment in turn, released once the next is asked for."""
         for number in range(len(self.segment_starts) - 1):
             yield self.segment(number)
             self.release(number)

@@ -1,6 +1,7 @@
 """Writes an index, and tells whether one still matches the files that it was made from."""
 
 import logging
+import os
 from collections.abc import Iterable
 from dataclasses import asdict
 from importlib.metadata import version
@@ -45,7 +46,9 @@ def write_index(
             raise no_melodies(sources.root if sources else "the corpus", writer.skipped)
         provenance: dict[str, Any] = {"gpualign": version("gpualign"), "options": asdict(options)}
         if sources:
-            provenance |= {"source": str(sources.root.resolve()), "containers": sources.containers}
+            root = sources.root.resolve()
+            provenance |= {"source": str(root), "containers": sources.containers}
+            provenance["place"] = str(output.resolve().parent)
         writer.finish(provenance)
     return writer
 
@@ -76,7 +79,7 @@ def changed_source(index: IndexFile) -> Path | None:
     """The folder or archive behind an index, if it has changed. Says so where it cannot tell."""
     if "source" not in index.directory:
         return None
-    root = Path(index.directory["source"])
+    root = _source_of(index)
     if not root.exists():
         log.warning("%s is used as it is: its source, %s, is not there.", index.path, root)
         return None
@@ -93,6 +96,18 @@ def changed_source(index: IndexFile) -> Path | None:
     stored = (file[:3] for reading in index.readings() for file in reading.files)
     present = (source[:3] for source in Sources(root))
     return root if any(old != new for old, new in zip_longest(stored, present)) else None
+
+
+def _source_of(index: IndexFile) -> Path:
+    """An index that was moved or copied along with its files belongs to those beside it."""
+    root, here = Path(index.directory["source"]), index.path.resolve().parent
+    if str(here) == index.directory["place"] or root.drive != Path(index.directory["place"]).drive:
+        return root
+    beside = (here / os.path.relpath(root, index.directory["place"])).resolve()
+    names = (file.name for file in next(index.readings()).files)
+    return (
+        beside if beside.is_file() or any(os.path.exists(beside / name) for name in names) else root
+    )
 
 
 def no_melodies(where: object, skipped: list[Skipped]) -> GpualignError:

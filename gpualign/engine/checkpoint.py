@@ -149,12 +149,10 @@ def _path_for(corpora: Sequence[Corpus], task: Task) -> Path:
     """All back ends give the same bits, so the back end is no part of the name."""
     digest = xxh3_128(repr((task.measure, task.triangle, task.top, task.threshold)).encode())
     for corpus in dict.fromkeys(corpora):
-        for number in range(len(corpus.segment_starts) - 1):
-            segment = corpus.segment(number)
+        for segment in corpus.segments():
             for name in sorted(COLUMNS.keys() - {"name", "title", "origin"}):
                 digest.update(segment[name].sizes.tobytes())
                 digest.update(segment[name].used.tobytes())
-            corpus.release(number)
     package = Path(__file__).parents[1]
     for part in ("backends", "engine", "model"):
         for source in sorted([*(package / part).rglob("*.py"), *(package / part).rglob("*.cu")]):

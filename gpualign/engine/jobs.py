@@ -18,7 +18,7 @@ from gpualign.corpus.collection import Corpus
 from gpualign.engine.measure import AnyMeasure
 from gpualign.engine.tiles import Block, Runner, Task, Tile, compute, plan, plan_listed
 from gpualign.errors import GpualignError
-from gpualign.parallel import thread_count, threaded_map
+from gpualign.parallel import CELLS_IN_A_MOMENT, thread_count, threaded_map
 from gpualign.progress import progress
 
 if TYPE_CHECKING:
@@ -93,7 +93,8 @@ def threads_for(backend: Backend, threads: int | None) -> int:
 
 def _run_here(threads: int, task: Task, tiles: Iterator[Tile]) -> Iterator[tuple[Tile, Block]]:
     head = list(islice(tiles, 2))
-    run = map if len(head) < 2 else partial(threaded_map, threads=threads)
+    brief = len(head) < 2 and all(tile.cells < CELLS_IN_A_MOMENT for tile in head)
+    run = map if brief else partial(threaded_map, threads=threads)
     return run(lambda tile: (tile, compute(task, tile)), chain(head, tiles))
 
 

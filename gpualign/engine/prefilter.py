@@ -120,10 +120,7 @@ def _tally(
 
 def _figures(corpus: Corpus, steps: tuple[int, ...]) -> Any:
     """A sparse table of melodies by the figures that they have."""
-    parts = []
-    for number in range(len(corpus.segment_starts) - 1):
-        parts.append(reduce(add, (_segment_figures(corpus.segment(number), n) for n in steps)))
-        corpus.release(number)
+    parts = [reduce(add, (_segment_figures(each, n) for n in steps)) for each in corpus.segments()]
     return vstack(parts, format="csr")
 
 

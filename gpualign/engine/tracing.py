@@ -1,8 +1,9 @@
 """Aligns one pair, or finds its best passages: Mongeau & Sankoff, sections 6, 9 and 10."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from gpualign.errors import GpualignError
 from gpualign.melody import Melody
 from gpualign.model.encoding import EncodedMelodies, note_edges
 from gpualign.packed import Packed
+from gpualign.parallel import Result, interruptibly
 
 
 class Placement(NamedTuple):
@@ -36,7 +38,9 @@ class Tracer:
         self._query, self._target = (measure.encode(Packed.of([each])) for each in (a, b))
         self._placements: list[Placement] = []
         for trials in measure.trials(self._query, self._target, ONLY_PAIR):
-            distances, similarities = measure.run(trials, self._target, backend)
+            distances, similarities = self._waiting(
+                partial(measure.run, trials, self._target, backend), len(trials.shifts)
+            )
             for shift, similarity, distance in zip(
                 trials.shifts, similarities, distances, strict=True
             ):
@@ -95,7 +99,12 @@ class Tracer:
             costs = replace(costs, mode="global", k2=0)
         query, target = placement.query.notes, self._target.notes
         shifted = Notes(costs.shifted[placement.shift, target.codes], target.lengths)
-        return optimal_path(Notes(query.codes, query.lengths), shifted, costs, used)
+        return self._waiting(
+            partial(optimal_path, Notes(query.codes, query.lengths), shifted, costs, used)
+        )
+
+    def _waiting(self, work: Callable[[], Result], tables: int = 1) -> Result:
+        return interruptibly(work, len(self._a) * len(self._b) * tables)
 
     def _alignment(self, placement: Placement, path: Path) -> Alignment:
         measure, unit = self._measure, self._unit(placement)

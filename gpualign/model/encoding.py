@@ -31,6 +31,7 @@ LONG = 1.5
 PROFILE_NORM = 180
 """The length of a pitch profile as a vector. The product of two fits 15 bits."""
 
+_SETTLED = 0.9501  # not round, so that no real melody lies exactly on it
 _HALF = 0.500001
 _NOISE = 1e-9  # rounding, which must not tip a comparison in one key or tempo and not in another
 
@@ -113,17 +114,21 @@ def _encode(source: Any, keys: Ints, coding: Any, timing: Any, encoded: Any, scr
     pitches, times, ends, class_times = scratch
     for melody in range(len(totals)):
         count, written = _gather(source, melody, join_rests, pitches, times)
-        start, most = starts[melody], longest * written / count
-
-        total = moment = 0.0
-        for pitch_class in range(13):
-            class_times[pitch_class] = 0
-        for note in range(count):
-            time = min(times[note], most)
-            total += time
-            moment += time * max(pitches[note], 0)
-            class_times[_CLASS_OF[np.uint8(pitches[note] + 1)]] += time
-            times[note], ends[note + 1] = time, total
+        start, total = starts[melody], float(written)
+        while True:
+            before, total, moment = total, 0.0, 0.0
+            most = longest * before / count
+            for pitch_class in range(13):
+                class_times[pitch_class] = 0
+            for note in range(count):
+                time = min(times[note], most)
+                total += time
+                moment += time * max(pitches[note], 0)
+                class_times[_CLASS_OF[np.uint8(pitches[note] + 1)]] += time
+                times[note], ends[note + 1] = time, total
+            # A long pause inflates the very mean that limits it, so the limit is taken again.
+            if total > _SETTLED * before:
+                break
         sounding = total - class_times[12]
         per_time = PROFILE_NORM**2 / sounding
         for pitch_class in range(12):

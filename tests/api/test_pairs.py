@@ -67,6 +67,14 @@ def test_traces_are_the_same_on_every_back_end(backend):
         assert ga.align(a, b, mode=mode, backend=backend.name).steps == expected.steps
 
 
+@pytest.mark.parametrize("model", ["variants", "copies"])
+@pytest.mark.parametrize("pause", [32, 2000])
+def test_a_long_pause_does_not_hide_a_tune(model, pause):
+    tune = random_melody(np.random.default_rng(3), 60)
+    paused = ga.Melody.from_notes([*tune.notes[:30], (None, pause), *tune.notes[30:]])
+    assert ga.similarity(tune, paused, model=model) > 0.9
+
+
 def test_each_operation_is_named():
     a = ga.Melody.from_notes([(60, 2), (62, 1), (62, 1), (71, 1), (64, 4), (67, 4)], key="C")
     b = ga.Melody.from_notes([(60, 1), (60, 1), (62, 2), (64, 4), (66, 1), (67, 4)], key="C")

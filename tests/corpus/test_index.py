@@ -80,6 +80,17 @@ def test_only_what_changed_is_read_and_a_stale_index_is_never_trusted(indexed, c
     assert "is not there" in caplog.text
 
 
+def test_an_index_copied_with_its_folder_follows_the_copy(indexed, tmp_path_factory):
+    folder, index = indexed
+    copy = shutil.copytree(index.parent, tmp_path_factory.mktemp("elsewhere") / "copy")
+    shutil.copyfile(EXAMPLES / "query.mid", copy / folder.name / "new.mid")
+    assert "new.mid" in ga.Corpus(copy / index.name).names
+
+    alone = tmp_path_factory.mktemp("alone")
+    (alone / folder.name).mkdir()
+    assert ga.Corpus(shutil.copy(index, alone)).names == ga.Corpus(folder).names
+
+
 def test_an_index_is_not_used_with_other_reading_options(indexed):
     with pytest.raises(ga.GpualignError, match="another track, key or repeats"):
         ga.Corpus(indexed[1], key="D major")
