@@ -10,9 +10,6 @@ they share the real tunes' common figures.
 """
 
 import argparse
-import resource
-import subprocess
-import sys
 import tempfile
 from collections import Counter
 from dataclasses import replace
@@ -24,6 +21,7 @@ import numpy as np
 import gpualign as ga
 from bench.datasets import DATA
 from bench.performance import perform
+from bench.workloads import command
 from gpualign.api.duplicates import DEFAULT_MODEL, DEFAULT_THRESHOLD
 from gpualign.backends import Backend
 from gpualign.engine.jobs import Execution, blocks, ranked
@@ -156,9 +154,8 @@ def report_memory(rng, count):
     with tempfile.TemporaryDirectory() as folder:
         index = Path(folder) / "tunes.index"
         ga.Corpus(invented(nottingham(), count or 20_000, 64, rng)).save(index)
-        subprocess.run([sys.executable, "-m", "gpualign", "dedupe", index], check=True)
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-    print(f"peak resident memory: {peak / (1e6 if sys.platform == 'darwin' else 976.6):,.0f} MB")
+        _, peak, _ = command("dedupe", index, runs=1)
+    print(f"peak resident memory: {peak:,.0f} MB")
 
 
 REPORTS = {
