@@ -96,10 +96,10 @@ def searches(count, jobs):
 
 def _search(indexes, query, options):
     words = [word for name, value in options.items() for word in (f"--{name}", value)]
-    ga.search(indexes[1], query, **options)
+    ga.search(indexes[1], query, **options)[0].alignment  # noqa: B018 (compiles)
     start_up = None
     for size, index in indexes.items():
-        runs = 3 if len(options) == 1 else 1
+        runs = 5 if len(options) == 1 else 1
         seconds, peak, output = command(
             "batch", index, query, *words, "--format", "json", runs=runs
         )

@@ -14,6 +14,7 @@ from gpualign.files import StrPath
 from gpualign.model.weights import Model, check_weight
 
 Method = Literal["sequence", "tree", "string", "motives"]
+SIZES_SAMPLED = 50_000
 
 # The methods that each option applies to. With any other, it is refused rather than ignored.
 _APPLIES_TO = {
@@ -62,7 +63,7 @@ class Settings:
 
 def is_excerpt(query_sizes: Ints, target_sizes: Ints) -> Bools:
     """Which queries are so much shorter than the usual target that they should be sought inside."""
-    usual = np.median(target_sizes)
+    usual = np.median(target_sizes[:: len(target_sizes) // SIZES_SAMPLED + 1])
     return np.asarray(
         (3 * query_sizes <= usual) | ((2 * query_sizes <= usual) & (query_sizes <= 32))
     )

@@ -179,8 +179,9 @@ def _shards(corpus: Corpus, grain: Grain, measure: AnyMeasure) -> Iterator[Shard
 
 
 def _notes_faced(task: Task, rows: Ints, first_target: int, widths: Ints) -> Ints:
-    remaining = np.append(widths[::-1].cumsum()[::-1], 0)
-    return remaining[(rows + 1 - first_target).clip(0) if task.triangle else np.zeros_like(rows)]
+    if not task.triangle:
+        return np.full(len(rows), widths.sum())
+    return np.append(widths[::-1].cumsum()[::-1], 0)[(rows + 1 - first_target).clip(0)]
 
 
 def _column_runs(by_size: Ints, widths: Ints, pieces: float) -> Iterator[tuple[Ints, float]]:
