@@ -181,8 +181,8 @@ def _shards(corpus: Corpus, grain: Grain, measure: AnyMeasure) -> Iterator[Shard
 def _notes_faced(task: Task, rows: Ints, first_target: int, widths: Ints) -> Ints:
     if not task.triangle:
         return np.full(len(rows), widths.sum())
-    remaining: Ints = np.append(widths[::-1].cumsum()[::-1], 0)
-    return remaining[(rows + 1 - first_target).clip(0)]
+    remaining = np.append(widths[::-1].cumsum()[::-1], 0)
+    return np.asarray(remaining[(rows + 1 - first_target).clip(0)])
 
 
 def _column_runs(by_size: Ints, widths: Ints, pieces: float) -> Iterator[tuple[Ints, float]]:
