@@ -19,6 +19,11 @@ def starts_of(sizes: ArrayLike) -> Ints:
     return starts
 
 
+def remaining_from(sizes: Ints) -> Ints:
+    """The total size of the items from each one on, followed by 0."""
+    return starts_of(sizes[::-1])[::-1]
+
+
 def concatenated_ranges(firsts: Ints, sizes: Ints) -> Ints:
     """`range(first, first + size)` for each pair, end to end."""
     starts = starts_of(sizes)

@@ -32,9 +32,8 @@ def outcomes(
 ) -> Outcomes:
     """Rank by `measure` and then, if there is one, through the neighbours that `graph` finds."""
     queries, everything = labels.queries, np.arange(len(corpus))
-    symmetric = measure.symmetric
     matrix = None
-    if symmetric and len(corpus) <= min(MOST_HELD, 2 * len(queries)):
+    if measure.symmetric and len(corpus) <= min(MOST_HELD, 2 * len(queries)):
         matrix = square(measure, corpus, execution)
         rows: Iterator[Floats] = (matrix[query] for query in queries)
     else:

@@ -100,8 +100,8 @@ def imitations(
         return abs(found.span_a.seconds[0] - found.span_b.seconds[0]) < TOGETHER_SECONDS
 
     best = passages(melody, top=top, **options)
-    for part in parts:
-        shared = passages(melody, part, top=top, **options) if len(parts) > 1 else []
+    for part in parts if len(parts) > 1 else ():
+        shared = passages(melody, part, top=top, **options)
         # The part that the melody was taken from would only list its repeats again.
         if shared and not (is_doubling(shared[0]) and shared[0].similarity > 0.5):
             best += (found for found in shared if not is_doubling(found))

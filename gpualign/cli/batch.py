@@ -76,8 +76,9 @@ def batch(
 
     columns = ("query", "rank", "match", "similarity", "distance")
     passage = ("query_bars",) if options.get("mode") == "local" else ()
+    # A hit keeps its trace once it has one, so copies are traced and then let go.
     printer.rows(
-        (_row(hit) for hits in rankings for hit in hits),
+        (_row(replace(hit)) for hits in rankings for hit in hits),
         (*columns, "mode", "title", *PLACE_COLUMNS),
         brief=(*columns, *passage, "notes", "bars", "time", "semitones", "values", "title"),
     )
@@ -96,9 +97,8 @@ def _row(hit: "Hit") -> dict[str, object]:
     from gpualign.report.rows import place_of
 
     row = vars(hit) | {"title": hit.title}
-    # A copy is traced, so that the hits do not hold on to every trace.
-    if hit.mode != "global" and isinstance(alignment := replace(hit).alignment, Alignment):
-        row |= place_of(alignment)
+    if hit.mode != "global" and isinstance(hit.alignment, Alignment):
+        row |= place_of(hit.alignment)
     return row
 
 
@@ -108,8 +108,8 @@ def _write_page(path: Path, title: str, queries: list[str], rankings: "list[list
     ranks_traced = MOST_TRACES_IN_A_PAGE // len(rankings) or 1
 
     def entry(hit: "Hit") -> Entry:
-        row = _row(hit)
-        return traced(row, replace(hit).alignment) if hit.rank <= ranks_traced else Entry(row)
+        row = _row(copy := replace(hit))
+        return traced(row, copy.alignment) if hit.rank <= ranks_traced else Entry(row)
 
     located = any(hits and hits[0].mode != "global" for hits in rankings)
     columns = ("rank", "match", "similarity", "distance", *(("bars", "time") if located else ()))

@@ -62,12 +62,10 @@ class Command(click.Command):
 
 def _check_kind(output: Path, option: str, command: str | None) -> None:
     """A name must not promise what the file will not hold, as in `--html a.mid b.mid`."""
-    from gpualign.io.read import SUFFIXES
-
     suffix = output.suffix.lower()
     if suffix in (".mid", ".midi") and (option == "--midi" or command == "show"):
         return
-    if suffix in set(SUFFIXES) - {".csv"}:
+    if _is_named_as_music(output):
         raise GpualignError(f"{option} {output} names a music file, which is not what it writes")
     if option == "--output" and suffix in _OTHER_FORMATS:
         raise GpualignError(f"{option} cannot write a {suffix} file; see --help for the formats")
@@ -76,7 +74,6 @@ def _check_kind(output: Path, option: str, command: str | None) -> None:
 def _is_read_through(file: Path, argument: Path) -> bool:
     """An earlier result in a corpus's folder may be replaced, but none of its tunes."""
     from gpualign.corpus.loading import DEFAULTS, file_of, read_file
-    from gpualign.io.read import SUFFIXES
 
     if not os.path.isdir(argument):
         return os.path.exists(named := file_of(argument)) and file.samefile(named)
@@ -86,4 +83,11 @@ def _is_read_through(file: Path, argument: Path) -> bool:
     try:
         return bool(read_file(file, DEFAULTS))
     except GpualignError:
-        return file.suffix.lower() in set(SUFFIXES) - {".csv"}
+        return _is_named_as_music(file)
+
+
+def _is_named_as_music(path: Path) -> bool:
+    """A CSV file may as well hold results as notes."""
+    from gpualign.io.read import SUFFIXES
+
+    return path.suffix.lower() in set(SUFFIXES) - {".csv"}

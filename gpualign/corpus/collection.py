@@ -67,11 +67,9 @@ class Corpus(Sequence[Melody]):
         log_skipped(self.skipped)
 
     @classmethod
-    def of(
-        cls, source: CorpusLike, threads: int | None = None, **reading: Unpack[ReadKeywords]
-    ) -> Self:
+    def of(cls, source: CorpusLike, threads: int | None = None) -> Self:
         """`source` itself, if it is a corpus already."""
-        return source if isinstance(source, cls) else cls(source, threads=threads, **reading)
+        return source if isinstance(source, cls) else cls(source, threads=threads)
 
     def _open(self, path: Path, threads: int | None) -> None:
         known = Known()

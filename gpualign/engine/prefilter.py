@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from gpualign.arrays import Ints, starts_of
+from gpualign.arrays import Ints, remaining_from, starts_of
 from gpualign.backends.problems import Pairs
 from gpualign.corpus.collection import Corpus
 from gpualign.engine.sequences import SequenceMeasure
@@ -49,7 +49,7 @@ def candidates(
     kept = KEPT_FOR_DUPLICATES if task.triangle else kept
     figures = _figures(queries, steps)[chosen]
     index = _Index(figures if task.triangle else _figures(targets, steps))
-    notes = np.append(targets.sizes[allowed][::-1].cumsum()[::-1], 0)
+    notes = remaining_from(targets.sizes[allowed])
 
     found: list[Ints] = []
     held, cells = 0, 0.0

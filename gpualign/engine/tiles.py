@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpualign.arrays import Floats, Ints, runs_within
+from gpualign.arrays import Floats, Ints, remaining_from, runs_within
 from gpualign.backends import Backend
 from gpualign.backends.problems import Pairs
 from gpualign.corpus.collection import Corpus
@@ -181,8 +181,7 @@ def _shards(corpus: Corpus, grain: Grain, measure: AnyMeasure) -> Iterator[Shard
 def _notes_faced(task: Task, rows: Ints, first_target: int, widths: Ints) -> Ints:
     if not task.triangle:
         return np.full(len(rows), widths.sum())
-    remaining = np.append(widths[::-1].cumsum()[::-1], 0)
-    return np.asarray(remaining[(rows + 1 - first_target).clip(0)])
+    return np.asarray(remaining_from(widths)[(rows + 1 - first_target).clip(0)])
 
 
 def _column_runs(by_size: Ints, widths: Ints, pieces: float) -> Iterator[tuple[Ints, float]]:
