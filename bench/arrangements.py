@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpualign.io.piece import Part
+from gpualign.core.score import Part
 
 FIGURES = {
     # (onset in a bar of four, length, chord tones from the root up)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gpualign import Corpus
-from gpualign.analysis.synthetic import synthetic_tunes
+from gpualign.benchmark.synthetic import synthetic_tunes
 
 DATA = Path(os.environ.get("GPUALIGN_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SETS = {"folk": ("folk/tunes", 173, 50), "Nottingham": ("nottingham/melody", 1034, 190)}

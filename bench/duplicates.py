@@ -6,7 +6,7 @@
     python -m bench.duplicates memory       peak memory of dedupe [--tunes 20000]
 
 Large corpora are filled with tunes from a Markov chain that is trained on the real ones, so that
-they share the real tunes' common figures.
+they share the real tunes' common n-grams.
 """
 
 import argparse
@@ -21,16 +21,18 @@ import numpy as np
 import gpualign as ga
 from bench.datasets import DATA
 from bench.performance import perform
+from bench.reading import read_melodies
 from bench.workloads import command
-from gpualign.api.duplicates import DEFAULT_MODEL, DEFAULT_THRESHOLD
-from gpualign.backends import Backend
-from gpualign.engine.jobs import Execution, blocks, ranked
+from gpualign.backends.problems import Keep
+from gpualign.core.notation import REST, Tempo
+from gpualign.engine.gather import ranked
+from gpualign.engine.jobs import blocks
 from gpualign.engine.prefilter import candidates
-from gpualign.engine.settings import Settings
-from gpualign.engine.tiles import Task
-from gpualign.io.pretty import midi_bytes
-from gpualign.io.read import ReadOptions, read_melodies
-from gpualign.notation import REST, Tempo
+from gpualign.engine.tiles import Job
+from gpualign.io.midi.write import midi_bytes
+from gpualign.methods import method_for
+from gpualign.tasks.dedupe import DEFAULT_MODEL
+from gpualign.tasks.options import COPY_THRESHOLD
 
 KINDS = ("transposed", "re-timed", "performed", "free time")
 
@@ -49,7 +51,7 @@ def copy_of(tune, kind, rng):
         data = perform(moved, rng, free_time=kind == "free time")
     else:
         data = midi_bytes([moved])
-    return read_melodies(f"{kind}/{tune.name}", data, ReadOptions())[0]
+    return read_melodies(f"{kind}/{tune.name}", data)[0]
 
 
 def copies_recovered(tunes, rng, **options):
@@ -123,10 +125,8 @@ def report_prefilter(rng, count):
 
     def pairs(corpus, prefilter):
         """Those among the real tunes. All invented ones come after, and so compete with each."""
-        options = {"threshold": DEFAULT_THRESHOLD, "prefilter": prefilter}
-        found = blocks(
-            Settings(model=DEFAULT_MODEL).measure(), corpus, None, Execution(), **options
-        )
+        options = {"keep": Keep(threshold=COPY_THRESHOLD), "prefilter": prefilter}
+        found = blocks(method_for({"model": DEFAULT_MODEL}), corpus, None, {}, **options)
         rows, columns, _, _ = ranked(found, corpus.name_ranks, None)
         return {pair for pair in zip(rows, columns, strict=True) if pair[1] < len(real)}
 
@@ -144,8 +144,8 @@ def report_prefilter(rng, count):
     recall("hits at 0.8 or more", hits(real, queries, **options), filtered)
 
     queries = ga.Corpus([borrower(source, 32, rng) for source in tunes])
-    task = Task(Settings(mode="local").measure(), Backend("cpu"))
-    lists = candidates(task, queries, corpus, None)
+    job = Job(method_for({"mode": "local"}), Keep(), triangle=False)
+    lists = candidates(job, queries, corpus, None)
     shortlisted = {pair for each, _ in lists for pair in zip(*each, strict=True)}
     recall("sources of 32 borrowed notes", {(n, n) for n in range(len(tunes))}, shortlisted)
 

@@ -7,32 +7,29 @@ Database, MTC-ANN (Meertens Institute) and TAVERN (Devaney et al. 2015).
 from dataclasses import replace
 
 import numpy as np
-from symusic import Score
+import symusic
 
 import gpualign as ga
 from bench.arrangements import band, merged, piano, with_rests
 from bench.datasets import DATA
-from gpualign.io.extract import lines_of
-from gpualign.io.midi import mended, parsed, pieces_of
-from gpualign.io.piece import Piece, ReadOptions
-from gpualign.io.read import read_melodies
-from gpualign.io.top_line import layers_of
+from bench.reading import read_melodies
+from gpualign.core.score import Score
+from gpualign.io.formats import read_scores
+from gpualign.transcribe.parts import voices_of
+from gpualign.transcribe.skyline import layers_of
 
 
 def read(data, track=None):
-    return read_melodies("song.mid", data, ReadOptions(track=track))[0]
+    return read_melodies("song.mid", data, track=track)[0]
 
 
 def parts_of(path):
-    found = path.read_bytes()
-    for step in (mended, parsed, pieces_of):
-        found = step(found, ReadOptions())
-    return next(iter(found)).parts
+    return read_scores([(path.name, path.read_bytes())])[0][0].parts
 
 
 def anonymous(path, rng):
     """The file with no track names, and its tracks in a random order."""
-    score = Score(path)
+    score = symusic.Score(path)
     tracks = [score.tracks[index].copy() for index in rng.permutation(len(score.tracks))]
     for track in tracks:
         track.name = ""
@@ -59,7 +56,7 @@ def f_measure(found, tune):
     return 2 * len(a & b) / (len(a) + len(b))
 
 
-def skyline(part):
+def highest_notes(part):
     """The usual baseline: the highest note at each onset, unless a higher one is held."""
     tops, _, depths = layers_of(part, engraved=False)
     notes = tops[depths == 0]
@@ -74,7 +71,7 @@ def main():
         print(f"{sum(scores == 1)} identical")
 
     tunes = [with_rests(parts_of(path)[0]) for path in sorted(DATA.glob("folk/tunes/*.mid"))]
-    found = [f_measure(lines_of(Piece([*band(tune, rng), tune]))[0], tune) > 0.9 for tune in tunes]
+    found = [f_measure(voices_of(Score([*band(tune, rng), tune]))[0], tune) > 0.9 for tune in tunes]
     print(f"folk tunes in a generated band: {sum(found)} of {len(found)} found")
 
     songs = map(parts_of, sorted(DATA.glob("pop/songs/???.mid")))
@@ -84,9 +81,9 @@ def main():
         "both hands of K. 265": [parts_of(DATA / "k265/whole/K265.mid")],
     }
     for name, pieces in textures.items():
-        cases = [(merged(parts), skyline(parts[0])) for parts in pieces]
-        ours = np.mean([f_measure(lines_of(Piece([part]))[0], tune) for part, tune in cases])
-        plain = np.mean([f_measure(skyline(part), tune) for part, tune in cases])
+        cases = [(merged(parts), highest_notes(parts[0])) for parts in pieces]
+        ours = np.mean([f_measure(voices_of(Score([part]))[0], tune) for part, tune in cases])
+        plain = np.mean([f_measure(highest_notes(part), tune) for part, tune in cases])
         print(f"{name}, in one track: note F-measure {ours:.3f} (skyline {plain:.3f})")
 
 

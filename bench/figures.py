@@ -7,9 +7,9 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import NamedTuple
 
-from gpualign.backends import BACKEND_NAMES, status_of
-from gpualign.parallel import thread_count
-from gpualign.report.tables import write_table
+import gpualign as ga
+from gpualign.support.parallel import thread_count
+from gpualign.support.table_writers import write_table
 
 PACKAGES = "gpualign numpy numba symusic pretty_midi pyopal parasail x-ted edist".split()  # noqa: SIM905
 
@@ -35,7 +35,7 @@ def machine():
         "cores": thread_count(None),
         "python": platform.python_version(),
     }
-    facts |= {name: status_of(name).detail for name in BACKEND_NAMES if status_of(name).works}
+    facts |= {row["backend"]: row["detail"] for row in ga.info() if row["works"]}
     for package in PACKAGES:
         try:
             facts[package] = version(package)

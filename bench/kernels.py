@@ -13,14 +13,13 @@ import gpualign as ga
 from bench import peers, trees
 from bench.datasets import SETS, spread, tunes
 from bench.figures import Figure
-from gpualign.analysis.synthetic import synthetic_tunes
-from gpualign.analysis.throughput import fastest, rate_of
-from gpualign.backends import Backend, status_of
-from gpualign.engine.jobs import Execution
-from gpualign.engine.settings import Settings
-from gpualign.parallel import thread_count
+from gpualign.backends import choose_backend
+from gpualign.benchmark.synthetic import synthetic_tunes
+from gpualign.benchmark.throughput import fastest, rate_of
+from gpualign.methods import method_for
+from gpualign.support.parallel import thread_count
 
-ONE_THREAD = Execution("cpu", 1)
+ONE_THREAD = {"backend": "cpu", "threads": 1}
 TARGETS = {"paper": 12, "variants": 20}
 HASWELL = (
     "+64bit,+avx,+avx2,+bmi,+bmi2,+cmov,+cx16,+f16c,+fma,+lzcnt,+popcnt,+sse4.1,+sse4.2,+ssse3"
@@ -36,13 +35,13 @@ def job(name):
 
 
 def gcups(queries, corpus, seconds, execution=ONE_THREAD, **settings):
-    return rate_of(Settings(**settings).measure(), queries, corpus, execution, seconds).gcups
+    return rate_of(queries, corpus, settings | execution, seconds).gcups
 
 
 def beside_scalar_c(case, queries, corpus, seconds, model, target=None):
     ours = gcups(queries, corpus, seconds, model=model)
     sample = spread(queries, min(len(queries), 24)), spread(corpus, min(len(corpus), 200))
-    scalar = peers.scalar_c(Settings(model=model).measure(), *sample, seconds)
+    scalar = peers.scalar_c(method_for({"model": model}), *sample, seconds)
     return Figure(case, ours, "GCUPS", "scalar C", ours / scalar, target, f"{scalar:.3f} GCUPS")
 
 
@@ -67,7 +66,11 @@ def sequences(seconds):
         for model in ("atonal", "rhythm"):
             yield Figure(f"{label}, {model}", gcups(queries, corpus, seconds, model=model), "GCUPS")
         slow = gcups(
-            spread(queries, 1), spread(corpus, 100), 0, Execution("reference", 1), model="paper"
+            spread(queries, 1),
+            spread(corpus, 100),
+            0,
+            {"backend": "reference", "threads": 1},
+            model="paper",
         )
         yield Figure(f"{label}, paper, reference back end", slow, "GCUPS")
 
@@ -77,10 +80,10 @@ def hardware(seconds):
     label, queries, corpus = job("Nottingham")
     one = gcups(queries, corpus, seconds)
     for threads in sorted({2, thread_count(None)} - {1}):
-        many = gcups(queries, corpus, seconds, Execution("cpu", threads))
+        many = gcups(queries, corpus, seconds, ONE_THREAD | {"threads": threads})
         target = 1.8 if threads == 2 else None
         yield Figure(f"{label}, {threads} threads", many, "GCUPS", "one thread", many / one, target)
-    if status_of("cpu").detail == "AVX-512":
+    if choose_backend("cpu").describe() == "AVX-512":
         code = f"from bench.kernels import *; print(gcups(*job('Nottingham')[1:], {seconds}))"
         older = os.environ | {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": HASWELL}
         avx2 = json.loads(subprocess.check_output([sys.executable, "-c", code], env=older))
@@ -124,9 +127,7 @@ def one_pair(seconds):
         corpus[index] for index in np.argsort(abs(corpus.sizes - 50), kind="stable")[:2].tolist()
     )
     for model in TARGETS:
-        scalar = (
-            len(a) * len(b) / peers.scalar_c(Settings(model=model).measure(), [a], [b] * 99, 0.1)
-        )
+        scalar = len(a) * len(b) / peers.scalar_c(method_for({"model": model}), [a], [b] * 99, 0.1)
         best, found = fastest(partial(ga.distance, a, b, model=model), seconds / 2)
         assert found == ga.distance(a, b, model=model, backend="reference")
         note = f"{best * 1e9 / scalar:.1f} times as long"
@@ -141,7 +142,7 @@ def tree_methods(seconds, backend="cpu", count=1000, target=25):
         for name, forest in trees.tree_sets(count).items():
             for workload, pairs in trees.workloads(forest).items():
                 ours, xted, edist = trees.rates(
-                    forest, pairs, Backend(backend), seconds / 3
+                    forest, pairs, choose_backend(backend), seconds / 3
                 ).values()
                 note = f"{forest.sizes.mean():.0f} nodes; {ours / edist:.0f}× edist"
                 yield Figure(
@@ -149,14 +150,15 @@ def tree_methods(seconds, backend="cpu", count=1000, target=25):
                 )
     label, queries, corpus = job("folk")
     for method in ("tree", "string", "motives"):
-        measure = Settings(method=method).measure()
-        rate = rate_of(measure, queries, corpus, Execution(backend, 1), seconds / 3)
+        rate = rate_of(
+            queries, corpus, {"method": method, "backend": backend, "threads": 1}, seconds / 3
+        )
         yield Figure(f"{label}, {method} through the engine", rate.pairs_per_second, "pairs/s")
 
 
 def gpu(seconds):
     """The cuda back end"""
-    cuda = Execution("cuda")
+    cuda = {"backend": "cuda"}
     for notes, count in [(50, 1_000_000), (190, 100_000)]:
         queries, corpus = (ga.Corpus(synthetic_tunes(n, notes, n)) for n in (32, count))
         for model, target in [("paper", 600), ("variants", 1500)]:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gpualign.analysis.throughput import fastest
-from gpualign.backends import Backend
+from gpualign.backends import choose_backend
 from gpualign.backends.problems import LinkCosts, Pairs
-from gpualign.packed import Packed
+from gpualign.benchmark.throughput import fastest
+from gpualign.core.packed import Packed
 
 AMINO_ACIDS = np.array(list("ARNDCQEGHILKM"))
 
@@ -27,13 +27,13 @@ def _scalar_library():
     return function
 
 
-def scalar_c(measure, queries, targets, seconds):
+def scalar_c(method, queries, targets, seconds):
     """`scalar.c` on the measure's lengths and weights. It is spared the choice of transposition.
 
     It compares the queries with a list that starts with them, so they count as targets too.
     """
-    notes = measure.encode(Packed.of([*queries, *targets])).notes
-    costs = measure.pricing.costs
+    notes = method.encode(Packed.of([*queries, *targets])).notes
+    costs = method.pricing.costs
     used, pitches = np.unique(notes.codes, return_inverse=True)
     weights = np.zeros((128, 128), np.int32)
     weights[: len(used), : len(used)] = costs.weights[np.ix_(used, used)]
@@ -47,7 +47,7 @@ def scalar_c(measure, queries, targets, seconds):
     few = min(len(notes), 4)
     pairs = Pairs(np.zeros(few, np.int32), np.arange(few, dtype=np.int32))
     plain = LinkCosts(costs.weights, np.arange(len(costs.weights), dtype=np.int16)[None], costs.k1)
-    expected = Backend("reference").sequence_scores(
+    expected = choose_backend("reference").sequence_scores(
         notes, notes, pairs, np.zeros(few, np.uint8), plain
     )
     assert run(1, few) == expected.sum(), "scalar.c and the reference disagree"

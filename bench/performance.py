@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import symusic
 
-from gpualign.arrays import Floats, Ints
+from gpualign.core.notation import REST, TICKS, Meter
 from gpualign.melody import Melody
-from gpualign.notation import REST, TICKS, Meter
+from gpualign.support.arrays import Floats, Ints
 
 RESOLUTION = 480
 VELOCITY = 80

@@ -10,8 +10,8 @@ import numpy as np
 
 import gpualign as ga
 from bench.datasets import DATA
+from gpualign.core.notation import REST
 from gpualign.melody import Melody
-from gpualign.notation import REST
 
 SETS = {"folk": "tunes", "pop": "songs"}
 RANKINGS: dict[str, dict[str, Any]] = {

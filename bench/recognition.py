@@ -17,9 +17,9 @@ import numpy as np
 import gpualign
 from bench.datasets import DATA
 from bench.performance import perform
-from gpualign.io.read import ReadOptions, read_melodies
+from bench.reading import read_melodies
+from gpualign.core.notation import Meter
 from gpualign.model.tree.meter import barred
-from gpualign.notation import Meter
 
 REPRESENTATIONS = {
     "ST": {"method": "string"},
@@ -41,7 +41,7 @@ def families_recognised(tunes, families, **options):
 def takes_of(sources, rng, **manner):
     """Each take is named after its source."""
     files = [(source.name, perform(source, rng, **manner)) for source in sources]
-    return [read_melodies(name, data, ReadOptions())[0] for name, data in files]
+    return [read_melodies(name, data)[0] for name, data in files]
 
 
 def sources_recognised(corpus, takes, **options):

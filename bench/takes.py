@@ -11,11 +11,12 @@ import numpy as np
 import gpualign as ga
 from bench.datasets import DATA
 from bench.performance import Take, midi_of, play
-from gpualign.io.notate import notate
-from gpualign.io.piece import Line, MeterMark, Piece, ReadOptions, TempoMark
-from gpualign.io.read import read_melodies
+from bench.reading import read_melodies
+from gpualign.core.notation import REST
+from gpualign.core.score import MeterMark, Score, TempoMark
 from gpualign.melody import Melody
-from gpualign.notation import REST
+from gpualign.transcribe.notate import notate
+from gpualign.transcribe.voice import Voice
 
 MANNERS: dict[str, dict[str, Any]] = {
     "to a click": {},
@@ -29,9 +30,9 @@ METHODS = ("sequence", "tree")
 
 def written(take: Take) -> Melody:
     """The take as `notate` writes it, with every note kept."""
-    line = Line(take.onsets, take.ends, take.pitches, np.empty((0, 2), np.int32))
+    line = Voice(take.onsets, take.ends, take.pitches, np.empty((0, 2), np.int32))
     meters = tuple(MeterMark(*mark) for mark in take.meters)
-    return notate(line, Piece([], meters, (TempoMark(0, take.qpm),)))
+    return Melody.of(notate(line, Score([], meters, (TempoMark(0, take.qpm),))))
 
 
 def recovered(source: Melody, take: Take, heard: Melody) -> float:
@@ -63,8 +64,7 @@ def main() -> None:
         pairs = zip(sources, takes, strict=True)
         shares = [np.mean([recovered(source, take, written(take)) for source, take in pairs])]
         queries = [
-            read_melodies(f"{number:05}.mid", midi_of(take), ReadOptions())[0]
-            for number, take in enumerate(takes)
+            read_melodies(f"{number:05}.mid", midi_of(take))[0] for number, take in enumerate(takes)
         ]
         for method in METHODS:
             found = zip(sources, ga.search_many(corpus, queries, top=3, method=method), strict=True)

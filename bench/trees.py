@@ -13,12 +13,12 @@ from itertools import cycle
 import numpy as np
 
 from bench.datasets import DATA
-from gpualign.arrays import starts_of
+from bench.reading import read_melodies
 from gpualign.backends import choose_backend
 from gpualign.backends.problems import EditCosts, Pairs, Trees
-from gpualign.engine.trees import TreeMeasure
-from gpualign.io.read import ReadOptions, read_melodies
-from gpualign.packed import Packed
+from gpualign.core.packed import Packed
+from gpualign.methods import method_for
+from gpualign.support.arrays import starts_of
 
 INNER, INTERVALS = 0, 25
 SPLIT_CHANCES = (1, 0.9, 0.65, 0.35, 0.15, 0.1, 0)  # for a node of each level, from the bar down
@@ -52,8 +52,8 @@ def random_bars(count, bars=8, seed=0):
 def real_tunes(count, folder="nottingham/melody", prune="none"):
     """The trees of up to `count` tunes. None is repeated, as a repeat would come almost free."""
     paths = sorted((DATA / folder).rglob("*.mid"))[:count]
-    melodies = [read_melodies(path.name, path.read_bytes(), ReadOptions())[0] for path in paths]
-    return TreeMeasure(prune=prune).encode(Packed.of(melodies)).trees
+    melodies = [read_melodies(path.name, path.read_bytes())[0] for path in paths]
+    return method_for({"method": "tree", "prune": prune}).encode(Packed.of(melodies)).trees
 
 
 def tree_sets(count):

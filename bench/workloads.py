@@ -19,21 +19,22 @@ import pretty_midi
 import gpualign as ga
 from bench.datasets import DATA, SETS, tunes
 from bench.figures import Figure
-from gpualign.analysis.synthetic import synthetic_tunes
-from gpualign.analysis.throughput import fastest
-from gpualign.backends import Backend, status_of
+from gpualign.backends.cpu import CpuBackend
+from gpualign.backends.cuda import CudaBackend
 from gpualign.backends.cuda.device import Device
+from gpualign.benchmark.synthetic import synthetic_tunes
+from gpualign.benchmark.throughput import fastest
 from gpualign.engine.shards import Shard
-from gpualign.io.pretty import midi_bytes
-from gpualign.parallel import thread_count
-from gpualign.report.text import counted
+from gpualign.io.midi.write import midi_bytes
+from gpualign.support.parallel import thread_count
+from gpualign.support.text import counted
 
 STAGES = [
     ("reading", ga.Corpus, "__init__"),
     ("encoding", Shard, "encoded"),
     ("transfer", Device, "upload"),
-    ("kernel", Backend, "sequence_scores"),
-    ("kernel", Backend, "tree_distances"),
+    *(("kernel", kind, "sequence_scores") for kind in (CpuBackend, CudaBackend)),
+    *(("kernel", kind, "tree_distances") for kind in (CpuBackend, CudaBackend)),
 ]
 # A child's peak memory would start from that of this process, so a small process launches it.
 LAUNCHER = (
@@ -86,11 +87,11 @@ def searches(count, jobs):
         indexes = {size: Path(folder, f"{size}.index") for size in (1, 1000, count)}
         for size, path in indexes.items():
             ga.Corpus(synthetic_tunes(size)).save(path)
-        tune = min(synthetic_tunes(50, seed=1), key=lambda melody: abs(len(melody) - 50))
+        tune = min(ga.Corpus(synthetic_tunes(50, seed=1)), key=lambda melody: abs(len(melody) - 50))
         query = Path(folder, "query.mid")
         query.write_bytes(midi_bytes([tune]))
         for options in jobs:
-            options = {"backend": "cuda" if status_of("cuda").works else "cpu"} | options
+            options = {"backend": "cuda" if ga.info()[0]["works"] else "cpu"} | options
             yield from _search(indexes, query, options)
 
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from gpualign import Corpus
-from gpualign.io.pretty import midi_bytes
+from gpualign.io.midi.write import midi_bytes
 
 HERE = Path(__file__).parent
 

@@ -1,191 +1,216 @@
-"""One line of notes and rests, as every method reads it."""
+"""A melody as users build, slice and convert it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from dataclasses import dataclass, fields, replace
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from gpualign.arrays import Floats, Ints, starts_of
-from gpualign.errors import GpualignError
-from gpualign.notation import REST, TICKS, Key, Meter, Tempo
+from gpualign.core.line import MAX_TICKS, Line, check_size
+from gpualign.core.loops import separate
+from gpualign.core.notation import REST, TICKS, Key, Meter, Note, Tempo
+from gpualign.io.objects import score_of
+from gpualign.io.typed import parse_notes
+from gpualign.support.arrays import Floats, Ints
+from gpualign.support.errors import GpualignError
+from gpualign.transcribe.notate import notate
+from gpualign.transcribe.parts import voices_of
 
 if TYPE_CHECKING:
     from pretty_midi import PrettyMIDI
 
-MAX_NOTES = 100_000
-MAX_TICKS = 2**31 - 1
-
-Note = tuple[int | None, float]
+_FIELDS = [field.name for field in fields(Line)]
+_TEXTS = ("name", "title", "origin")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Melody:
-    """Notes and rests that follow each other with no gap, from tick 0.
+class Melody(Line):
+    """Notes and rests that follow each other with no gap. It is immutable, and slices by note.
 
+    Examples
+    --------
     >>> tune = Melody.from_notes([(60, 1.0), (None, 0.5), (67, 0.5)], key="C major", meter="4/4")
-    >>> tune.transposed(2).notes
-    [(62, 1.0), (None, 0.5), (69, 0.5)]
+    >>> tune.transposed(2)[1:].notes
+    [(None, 0.5), (69, 0.5)]
     """
 
-    pitches: Ints
-    """int8 MIDI pitches, or `REST`."""
-    lengths: Ints
-    """int32 ticks, each at least 1."""
-    name: str = ""
-    title: str = ""
-    key: Key | None = None
-    """A key given by the user, which is never questioned."""
-    signature: Key | None = None
-    """The key that the file claims."""
-    meters: tuple[Meter, ...] = ()
-    """Empty where the source has no time signature."""
-    tempos: tuple[Tempo, ...] = (Tempo(),)
-    played: Floats | None = None
-    """Start and end of each note or rest in seconds, where a performance strays from `tempos`."""
-    chords: Ints = field(default_factory=lambda: np.empty((0, 2), np.int32))
-    """Rows of (note index, pitch), in note order, for the pitches struck below a melody note."""
-    origin: str = ""
-    """Which part of the file this is, and why it was chosen."""
-
     def __post_init__(self) -> None:
-        if not len(self.pitches):
-            raise GpualignError("a melody needs at least one note")
-        if len(self.pitches) > MAX_NOTES:
-            raise GpualignError(f"{len(self.pitches):,} notes is over the limit of {MAX_NOTES:,}")
+        # Kernels check no bounds, so the arrays are checked here, and copied to keep them so.
+        pitches = _checked("pitches", self.pitches, REST, 127, np.int8)
+        lengths = _checked("lengths", self.lengths, 1, MAX_TICKS, np.int32)
+        chords = _checked("chords", self.chords, -128, MAX_TICKS, np.int32)
+        played = None if self.played is None else np.array(self.played, np.float32)
+        if pitches.ndim != 1 or lengths.shape != pitches.shape:
+            raise GpualignError("pitches and lengths must be lists of equal size")
+        check_size(count := len(pitches))
+        marks = [*self.meters, *self.tempos]
+        for holds, rule in [
+            (pitches.max() > REST, "a melody needs at least one note that is not a rest"),
+            (lengths.sum() <= MAX_TICKS, f"a melody may last at most {MAX_TICKS:,} ticks"),
+            (chords.shape[1:] == (2,), "chords must be rows of (note index, pitch)"),
+            (played is None or played.shape == (count, 2), "played needs a row for each note"),
+            (all(isinstance(getattr(self, f), str) for f in _TEXTS), "a name must be text"),
+            (
+                all(isinstance(k, Key | None) for k in (self.key, self.signature)),
+                "a key must be a Key",
+            ),
+            (
+                self.tempos and all(map(_is_mark, marks)),
+                "a meter or tempo is missing or not positive",
+            ),
+        ]:
+            if not holds:
+                raise GpualignError(rule)
+        if len(chords) and not 0 <= chords[:, 0].min() <= chords[:, 0].max() < count:
+            raise GpualignError("a chord belongs to no note")
+        vars(self).update(pitches=pitches, lengths=lengths, chords=chords, played=played)
+
+    @classmethod
+    def of(cls, line: Line) -> Self:
+        return line if isinstance(line, cls) else cls(*(getattr(line, name) for name in _FIELDS))
 
     @classmethod
     def from_notes(
         cls,
-        notes: Iterable[Note],
+        notes: Iterable[Note] | str,
         *,
-        key: str | None = None,
-        meter: str | None = None,
+        key: str | Key | None = None,
+        meter: str | Meter | None = None,
         pickup: float = 0.0,
         name: str = "",
     ) -> Self:
-        """Build from (MIDI pitch or None for a rest, length in quarter notes), exactly as given.
+        """Build a melody from its notes, exactly as given.
 
-        `pickup` is the number of quarter notes before the first bar line.
+        Parameters
+        ----------
+        notes : iterable of (int or None, float), or str
+            MIDI pitches, or None for a rest, with lengths in quarter notes; or "C4 D4:2 r:1/2".
+        key, meter : str, optional
+            As in "G minor" and "6/8".
+        pickup : float, default 0
+            The quarter notes before the first bar line.
+        name : str, optional
+            What results call the melody.
         """
+        notes = parse_notes(notes) if isinstance(notes, str) else notes
         try:
-            table = np.array(
-                [(pitch is None, pitch or 0, length) for pitch, length in notes], float
-            )
+            table = np.array([(p is None, p or 0, length) for p, length in notes], float)
         except (TypeError, ValueError, OverflowError):
             raise GpualignError("each note must be a pair of numbers: (pitch, length)") from None
         rests, pitches, quarters = table.reshape(-1, 3).T
         if not np.isin(pitches, np.arange(128)).all():
             raise GpualignError("pitches must be whole numbers from 0 to 127, or None for a rest")
-        if len(rests) and rests.all():
-            raise GpualignError("a melody needs at least one note that is not a rest")
+        if not (isinstance(pickup, Real) and 0 <= pickup < MAX_TICKS):
+            raise GpualignError("pickup must be a number of quarter notes")
         meters: tuple[Meter, ...] = ()
         if meter or pickup:
             first = Meter.parse(str(meter or "4/4"))
             missing = -round(pickup * TICKS) % first.bar_ticks
             meters = (first._replace(start=-missing, bar=0 if missing else 1),)
-        return cls(
-            np.where(rests, REST, pitches).astype(np.int8),
-            _ticks_of(quarters),
-            name=name,
-            key=Key.parse(str(key)) if key else None,
-            meters=meters,
-        )
+        given = Key.parse(str(key)) if key else None
+        pitches = np.where(rests, REST, pitches)
+        return cls(pitches, _ticks_of(quarters), name=name, key=given, meters=meters)
 
-    @staticmethod
-    def from_pretty_midi(midi: "PrettyMIDI", *, track: int | str | None = None) -> "Melody":
-        """Take the melody of a `PrettyMIDI` object, as `load` takes it from a file."""
-        from gpualign.io.pretty import from_pretty_midi
-
-        return from_pretty_midi(midi, track=track)
+    @classmethod
+    def from_pretty_midi(cls, midi: "PrettyMIDI", *, track: int | str | None = None) -> Self:
+        """Extract the melody of a `PrettyMIDI` object, as `load` does."""
+        if track == "all":
+            raise GpualignError("a melody comes from one part; give its number or name as `track`")
+        score = score_of(midi)
+        return cls.of(notate(voices_of(score, track)[0], score))
 
     def to_pretty_midi(self) -> "PrettyMIDI":
         """One track with this melody's notes, meters, key and tempo."""
-        from gpualign.io.pretty import to_pretty_midi
+        from gpualign.io.midi.write import to_pretty_midi
 
         return to_pretty_midi([self])
-
-    def __len__(self) -> int:
-        return len(self.pitches)
 
     def __repr__(self) -> str:
         return f"<Melody {self.name!r}: {len(self)} notes and rests>"
 
-    @cached_property
-    def onsets(self) -> Ints:
-        """The tick at which each note or rest starts, followed by the tick at which all ends."""
-        return starts_of(self.lengths)
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Melody):
+            return NotImplemented
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in _FIELDS)
 
-    @property
-    def notes(self) -> list[Note]:
-        """The pairs that `from_notes` takes."""
-        pairs = zip(self.pitches.tolist(), self.lengths.tolist(), strict=True)
-        return [(None if pitch == REST else pitch, ticks / TICKS) for pitch, ticks in pairs]
+    def __hash__(self) -> int:
+        return hash((self.name, self.pitches.tobytes()))
+
+    @overload
+    def __getitem__(self, which: int) -> Note: ...
+    @overload
+    def __getitem__(self, which: slice) -> Self: ...
+    def __getitem__(self, which: int | slice) -> Note | Self:
+        """One note, or an excerpt that keeps its bar numbers and its times in seconds."""
+        if not isinstance(which, slice):
+            pitch = int(self.pitches[which])
+            return None if pitch == REST else pitch, int(self.lengths[which]) / TICKS
+        notes = range(len(self))[which]
+        if notes.step != 1 or not notes:
+            raise GpualignError("an excerpt must be one or more consecutive notes")
+        zero, end = self.onsets[[notes.start, notes.stop]].tolist()
+
+        def in_force(marks: tuple[Any, ...]) -> list[Any]:
+            first = max(sum(mark.start <= zero for mark in marks) - 1, 0)
+            return [m._replace(start=m.start - zero) for m in marks[first:] if m.start < end]
+
+        meters, tempos = in_force(self.meters), in_force(self.tempos)
+        if meters:
+            bars, into = divmod(-meters[0].start, meters[0].bar_ticks)
+            meters[0] = meters[0]._replace(start=-into, bar=meters[0].bar + bars)
+        qpm, start, seconds = tempos[0]
+        chords = self.chords[(notes.start <= self.chords[:, 0]) & (self.chords[:, 0] < notes.stop)]
+        return replace(
+            self,
+            pitches=self.pitches[which],
+            lengths=self.lengths[which],
+            meters=tuple(meters),
+            tempos=(Tempo(qpm, 0, seconds - start * 60 / (TICKS * qpm)), *tempos[1:]),
+            played=None if self.played is None else self.played[which],
+            chords=chords - (notes.start, 0),
+        )
 
     def transposed(self, semitones: int) -> Self:
         """The same melody, higher or lower."""
-        if semitones % 1:
-            raise GpualignError(f"{semitones} is not a whole number of semitones")
-        sounding = self.pitches != REST
-        pitches = self.pitches.astype(np.int64) + semitones * sounding
+        if not isinstance(semitones, Real) or semitones % 1:
+            raise GpualignError(f"{semitones!r} is not a whole number of semitones")
+        sounding, semitones = self.pitches != REST, int(semitones)
+        pitches = self.pitches + float(semitones) * sounding
         if pitches[sounding].min() < 0 or pitches.max() > 127:
             raise GpualignError(f"moving by {semitones} semitones leaves the range of MIDI pitches")
 
         def moved(key: Key | None) -> Key | None:
             return key and Key((key.tonic + semitones) % 12, key.minor)
 
-        return replace(
-            self,
-            pitches=pitches.astype(np.int8),
-            chords=self.chords + np.array([0, semitones], np.int32),
-            key=moved(self.key),
-            signature=moved(self.signature),
-        )
+        chords, keys = self.chords + np.array([0, semitones]), (self.key, self.signature)
+        key, signature = map(moved, keys)
+        return replace(self, pitches=pitches, chords=chords, key=key, signature=signature)
 
-    def _counted_meters(self) -> tuple[Meter, ...]:
-        """With no meter, 4/4 from the start of the file, as a sequencer counts a late entry."""
-        qpm, _, seconds = self.tempos[0]
-        sixteenths = 4 * seconds * qpm / 60
-        on_grid = self.played is None and abs(sixteenths - round(sixteenths)) < 1e-6
-        bars, into = divmod(round(sixteenths) if on_grid else 0, 16)
-        return self.meters or (Meter(4, 4, -into * TICKS // 4, 1 + bars),)
 
-    def bars_at(self, ticks: ArrayLike) -> Ints:
-        """The number of the bar that holds each tick, counting in 4/4 where there is no meter."""
-        meters = self._counted_meters()
-        starts, bars, spans = np.array([(m.start, m.bar, m.bar_ticks) for m in meters]).T
-        which = np.maximum(np.searchsorted(starts, ticks, side="right") - 1, 0)
-        return np.asarray(bars[which] + (ticks - starts[which]) // spans[which])
+def _is_mark(mark: object) -> bool:
+    if isinstance(mark, Meter):
+        return mark.unit > 0 and mark.bar_ticks > 0
+    return isinstance(mark, Tempo) and mark.qpm > 0
 
-    def bar_lines(self) -> Ints:
-        """The tick of each bar line, from the one that opens the first note's bar."""
-        meters = self._counted_meters()
-        end = int(self.onsets[-1])
-        stops = [*(min(meter.start, end) for meter in meters[1:]), end]
-        lines = np.concatenate(
-            [np.arange(m.start, stop, m.bar_ticks) for m, stop in zip(meters, stops, strict=True)]
-        )
-        return lines[np.searchsorted(lines, 0, side="right") - 1 :]
 
-    def seconds(self) -> Floats:
-        """Rows of (start, end) for each note or rest, in seconds from the start of the file."""
-        if self.played is not None:
-            return self.played
-        qpm, starts, seconds = np.array(self.tempos).T
-        which = np.maximum(np.searchsorted(starts, self.onsets, side="right") - 1, 0)
-        edges = seconds[which] + (self.onsets - starts[which]) * 60 / (TICKS * qpm[which])
-        return np.column_stack([edges[:-1], edges[1:]])
+def _checked(name: str, values: object, least: int, most: int, dtype: type[np.integer]) -> Ints:
+    """A read-only copy of whole numbers in this range."""
+    given = np.asarray(values)
+    if given.dtype.kind in "iuf" and ((least <= given) & (given <= most)).all():
+        copy = given.astype(dtype)
+        if (copy == given).all():
+            copy.flags.writeable = False
+            return copy
+    raise GpualignError(f"{name} must be whole numbers from {least} to {most:,}")
 
 
 def _ticks_of(quarters: Floats) -> Ints:
     if not (quarters > 0).all():
         raise GpualignError("note lengths must be positive")
-    # Rounding the ends, not the lengths, keeps errors from adding up.
-    ends = np.floor(quarters.cumsum() * TICKS + 0.5)
-    if len(ends) and ends[-1] + len(ends) > MAX_TICKS:
+    if quarters.sum() * TICKS + len(quarters) > MAX_TICKS:
         raise GpualignError(f"the melody is over the limit of {MAX_TICKS // TICKS:,} quarter notes")
-    least = np.arange(1, len(ends) + 1)
-    ends = least + np.maximum.accumulate(np.maximum(ends - least, 0))
-    return np.diff(ends, prepend=0).astype(np.int32)
+    # Rounding the onsets, not the lengths, keeps errors from adding up.
+    onsets: Ints = (np.append(0, quarters.cumsum()) * TICKS + 0.5).astype(np.int64)
+    separate(onsets)
+    return np.diff(onsets)

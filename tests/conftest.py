@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from gpualign.backends import Backend, status_of
+from gpualign.backends import BackendError, choose_backend
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -28,11 +28,13 @@ def backend(request):
         from tests.emulator import emulated_device
 
         with emulated_device():
-            yield Backend("cuda")
+            yield choose_backend("cuda")
         return
-    if request.param == "cuda" and not status_of("cuda").works:
-        pytest.skip(status_of("cuda").detail)
-    yield Backend(request.param)
+    try:
+        chosen = choose_backend(request.param)
+    except BackendError as error:
+        pytest.skip(str(error))
+    yield chosen
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,8 @@ from unittest.mock import patch
 import numpy as np
 
 from gpualign import Corpus, Melody
-from gpualign.engine import tiles
+from gpualign.backends.base import TileSize
+from gpualign.backends.cpu import CpuBackend
 from tests.melodies import EXAMPLES, random_melody
 
 
@@ -26,8 +27,8 @@ def altered(melody, places, name):
 
 
 def small_tiles(cells=20_000, pairs=64, segments=1):
-    grain = tiles.Grain(segments, cells, pairs)
-    return patch.multiple(tiles, GRAINS={"cpu": grain, "cuda": grain}, REMOTE_CPU_GRAIN=grain)
+    size = TileSize(segments, cells, pairs)
+    return patch.multiple(CpuBackend, tile_size=size, remote_tile_size=size)
 
 
 def example_index(folder):

@@ -1,23 +1,19 @@
 """What back ends are given: integer arrays and tables, with nothing musical left in them.
 
-Each back end is a package with two modules, which return int32, one value for each pair:
-
-    sequence.scores(queries: Sequences, targets: Sequences, pairs: Pairs, shifts, costs: LinkCosts)
-    tree.distances(queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts)
-
-They may be called from several threads at once. Batches hash by identity, so a back end can keep
-what it derives from one (a copy on a device, say) in a `WeakKeyDictionary`.
+Batches hash by identity, so a back end can keep what it derives from one, such as a copy on a
+device, in a `WeakKeyDictionary`.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from itertools import pairwise, starmap
+from typing import NamedTuple
 
 import numpy as np
 
-from gpualign.arrays import Bools, Ints
-
-Mode = Literal["global", "within", "local"]
+from gpualign.backends import Mode
+from gpualign.support.arrays import Bools, Floats, Ints
 
 
 class Pairs(NamedTuple):
@@ -32,6 +28,53 @@ class Pairs(NamedTuple):
 
 ONLY_PAIR = Pairs(np.zeros(1, np.int32), np.zeros(1, np.int32))
 """For two batches of one."""
+
+
+class Selection(NamedTuple):
+    """Each of `rows` against each of `columns`, which index two batches."""
+
+    rows: Ints
+    columns: Ints
+    listed: bool = False
+    """Only `rows[i]` against `columns[i]`."""
+    diagonal: int | None = None
+    """If set, only the pairs with row < column + diagonal."""
+
+    def pairs(self) -> Pairs:
+        rows, columns = self[:2]
+        if not self.listed:
+            rows, columns = rows.repeat(len(columns)), np.tile(columns, len(rows))
+        pairs = Pairs(rows, columns)
+        return pairs if self.diagonal is None else pairs.take(rows < columns + self.diagonal)
+
+
+class Keep(NamedTuple):
+    """Which scored pairs a search returns. By default it returns all."""
+
+    top: int | None = None
+    """Each query's best so many, with all that tie for last place."""
+    threshold: float | None = None
+
+
+class Block(NamedTuple):
+    """Scored pairs."""
+
+    queries: Ints
+    targets: Ints
+    distances: Floats
+    similarities: Floats
+
+    @classmethod
+    def empty(cls) -> "Block":
+        return cls(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0), np.empty(0))
+
+    def take(self, which: Ints) -> "Block":
+        return Block._make(column[which] for column in self)
+
+    def by_query(self) -> Iterator[slice]:
+        """Each run of pairs that have one query."""
+        edges = np.flatnonzero(np.diff(self.queries, prepend=-1, append=-1))
+        return starmap(slice, pairwise(edges.tolist()))
 
 
 @dataclass(frozen=True, eq=False)

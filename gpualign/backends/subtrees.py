@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpualign.arrays import Bools, Ints, starts_of
 from gpualign.backends.problems import EditCosts, Pairs, Trees
-from gpualign.errors import GpualignError
-from gpualign.jit import jit
+from gpualign.support.arrays import Bools, Ints, starts_of
+from gpualign.support.errors import GpualignError
+from gpualign.support.jit import jit
 
 MOST_BYTES = 2 << 30
 SHAPE_BITS = 28
@@ -67,9 +67,13 @@ class Rows(NamedTuple):
     """For each subtree, the row of the first sheet that holds its children."""
 
 
+class TooLargeError(GpualignError):
+    """The fault of the input, not of the device that it was meant for."""
+
+
 def require_room(size: int) -> None:
     if size > MOST_BYTES:
-        raise GpualignError(
+        raise TooLargeError(
             f"two trees are too large to compare: they need {size / 2**30:.1f} GiB, and the limit "
             f"is {MOST_BYTES >> 30} GiB; prune them or compare excerpts"
         )
@@ -99,6 +103,13 @@ def distinct_subtrees(
     _number_subtrees(trees.labels, trees.spans, firsts, groups, leaves, slots, nodes, found)
     count = found.starts[-1]
     return nodes, Subtrees._make([found.starts, *(column[:count] for column in columns)])
+
+
+def tree_ids(trees: Trees) -> Ints:
+    """A number for each tree, which equal trees share."""
+    everyone, labels = np.arange(len(trees)), int(trees.labels.max(initial=0)) + 1
+    nodes, _ = distinct_subtrees(trees, everyone, labels, rootless=False, together=True)
+    return np.asarray(nodes.ids[trees.starts[1:] - 1])
 
 
 def table_rows(nodes: Nodes, subtrees: Subtrees) -> Rows:

@@ -1,4 +1,7 @@
-"""The `gpualign` command. Commands import the engine when they run, so that `--help` is quick."""
+"""The `gpualign` command. Each command calls the public function of the same job, and prints.
+
+Modules that load NumPy are imported when a command runs, so that `--help` is quick.
+"""
 
 import gc
 import os
@@ -6,24 +9,14 @@ import sys
 
 import click
 
-from gpualign.cli.batch import batch
-from gpualign.cli.bench import bench
-from gpualign.cli.cluster import cluster
+from gpualign import __version__
+from gpualign.cli import collections, machine, pairs, searching
 from gpualign.cli.command import INTERRUPTED
-from gpualign.cli.compare import compare
-from gpualign.cli.dedupe import dedupe
-from gpualign.cli.evaluate import evaluate
-from gpualign.cli.fit import fit
-from gpualign.cli.index import index
-from gpualign.cli.info import info
-from gpualign.cli.matrix import matrix
-from gpualign.cli.motifs import motifs
-from gpualign.cli.show import show
-from gpualign.corpus import processes
+from gpualign.support import parallel
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(package_name="gpualign")
+@click.version_option(__version__)
 def cli() -> None:
     """Compare melodies exactly, by the million.
 
@@ -32,32 +25,27 @@ def cli() -> None:
     """
 
 
-for command in (
-    batch,
-    compare,
-    motifs,
-    show,
-    index,
-    matrix,
-    cluster,
-    dedupe,
-    evaluate,
-    fit,
-    bench,
-    info,
-):
-    cli.add_command(command)
+for module in (searching, pairs, collections, machine):
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            cli.add_command(command)
 
 
 def main() -> None:
     """Run the command line in a process of its own."""
-    processes.owns_process = True
+    parallel.owns_process = True
     # Loading Numba makes a great many lasting objects, and collecting among them is wasted time.
     gc.set_threshold(200_000)
+    for number, name in [(1, "stdout"), (2, "stderr")]:
+        if (
+            getattr(sys, name) is None
+        ):  # It was closed, so a file opened later would take its place.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), number)
+            setattr(sys, name, os.fdopen(number, "w"))
     try:
         cli()
     except SystemExit as stop:
-        if stop.code == INTERRUPTED:  # Python would wait for the tiles that are still running
+        if stop.code == INTERRUPTED:  # Python would wait for the tiles still running.
             sys.stderr.flush()
             os._exit(INTERRUPTED)
         gc.freeze()

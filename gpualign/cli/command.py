@@ -1,15 +1,21 @@
 """What every command does around its work: guard the user's files, and end errors in one line."""
 
+import logging
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from gpualign.errors import GpualignError
-from gpualign.report.text import printable
+from gpualign.support.errors import GpualignError
+from gpualign.support.progress import showing_progress
+from gpualign.support.text import printable
 
 INTERRUPTED = 130
+SECONDS_BEFORE_A_BAR = 0.5
 
 INPUT = click.Path(readable=False)
 """A file or folder to read. The reader, not click, says what is wrong with it."""
@@ -21,11 +27,9 @@ _OTHER_FORMATS = (".html", ".htm", ".png", ".svg", ".pdf", ".tsv", ".xlsx")
 
 class Command(click.Command):
     def invoke(self, context: click.Context) -> Any:
-        from gpualign.cli.terminal import reporting
-
         try:
             self._check_outputs(context)
-            with reporting():
+            with _reporting():
                 return super().invoke(context)
         except GpualignError as error:
             raise click.ClickException(printable(str(error))) from None
@@ -60,8 +64,36 @@ class Command(click.Command):
                 _check_kind(output, parameter.opts[0], self.name)
 
 
+class _Notices(logging.Handler):
+    """Prints each message once, however many jobs a command runs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := printable(record.getMessage())) not in self._said:
+            self._said.add(message)
+            over_bar = "\r\x1b[K" if sys.stderr.isatty() else ""
+            click.echo(over_bar + message, err=True)
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    """Notices and, in a terminal, progress bars go to stderr."""
+    log, notices = logging.getLogger("gpualign"), _Notices()
+    log.addHandler(notices)
+    log.setLevel(logging.INFO)
+    try:
+        with showing_progress(SECONDS_BEFORE_A_BAR if sys.stderr.isatty() else None):
+            yield
+    finally:
+        log.removeHandler(notices)
+        log.setLevel(logging.NOTSET)
+
+
 def _check_kind(output: Path, option: str, command: str | None) -> None:
-    """A name must not promise what the file will not hold, as in `--html a.mid b.mid`."""
+    """Refuse a suffix that does not match the content, as in `--html a.mid b.mid`."""
     suffix = output.suffix.lower()
     if suffix in (".mid", ".midi") and (option == "--midi" or command == "show"):
         return
@@ -73,7 +105,7 @@ def _check_kind(output: Path, option: str, command: str | None) -> None:
 
 def _is_read_through(file: Path, argument: Path) -> bool:
     """An earlier result in a corpus's folder may be replaced, but none of its tunes."""
-    from gpualign.corpus.loading import DEFAULTS, file_of, read_file
+    from gpualign.corpus.loading import file_of, melodies_in
 
     if not os.path.isdir(argument):
         return os.path.exists(named := file_of(argument)) and file.samefile(named)
@@ -81,13 +113,13 @@ def _is_read_through(file: Path, argument: Path) -> bool:
     if not any(place.is_relative_to(argument.resolve()) for place in places):
         return False
     try:
-        return bool(read_file(file, DEFAULTS))
+        return bool(melodies_in(file, {}))
     except GpualignError:
         return _is_named_as_music(file)
 
 
 def _is_named_as_music(path: Path) -> bool:
     """A CSV file may as well hold results as notes."""
-    from gpualign.io.read import SUFFIXES
+    from gpualign.io.formats import SUFFIXES
 
     return path.suffix.lower() in set(SUFFIXES) - {".csv"}

@@ -1,26 +1,81 @@
-"""Options that mean the same in every command. Each group reaches its command as one argument."""
+"""Makes command-line options from the declarations that the Python functions use."""
 
+import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
-from typing import Any, cast
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import gpualign as ga
+from gpualign.backends import choose_backend
 from gpualign.cli.command import INPUT, OUTPUT
 from gpualign.cli.output import Printer
+from gpualign.corpus.options import ReadOptions
+from gpualign.engine.options import Execution, LocalExecution
+from gpualign.methods import MethodOptions, method_for
+from gpualign.support.errors import GpualignError
+from gpualign.support.files import path_of
+from gpualign.support.options import Option, options_in
+from gpualign.support.text import counted
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+if TYPE_CHECKING:
+    from gpualign.tasks.options import Options
+
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+log = logging.getLogger(__name__)
 
 
-def group(name: str, *options: click.Option, build: Callable[..., Any] = dict) -> Decorator:
+class _Declared(click.ParamType):  # type: ignore[type-arg]
+    name = "value"
+
+    def __init__(self, option: Option) -> None:
+        self._option = option
+
+    def convert(self, value: Any, parameter: click.Parameter | None, context: Any) -> object:
+        for number in {int, float}.intersection(self._option.types):
+            with suppress(ValueError):
+                value = value if value in self._option.words else number(value)
+        try:
+            self._option.check("it", value)
+        except GpualignError as error:
+            self.fail(str(error))
+        return value
+
+
+def flag(name: str, declared: Any) -> click.Option:
+    """The option for an `Option`, or for an annotation that holds one."""
+    option = declared if isinstance(declared, Option) else Option.of(declared)
+    spelling, text = option.flag or f"--{name.replace('_', '-')}", option.help
+    if bool in option.types:
+        spelling += f"/--no-{name}" * (option.default is None)
+        return click.Option([spelling, name], is_flag=True, default=None, help=text)
+    numbers = ["N"] if int in option.types else ["X"] * (float in option.types)
+    return click.Option(
+        [spelling, name],
+        type=INPUT if PathLike in option.types else _Declared(option),
+        metavar=option.metavar or "|".join([*option.words, *numbers]),
+        help=text if option.default is None else f"{text} [default: {option.default}]",
+    )
+
+
+def flags(*tables: type, **others: object) -> list[click.Option]:
+    declared = others | {name: each for t in tables for name, each in options_in(t).items()}
+    return [flag(name, each) for name, each in declared.items() if getattr(each, "flag", 0) != ""]
+
+
+def group(name: str, options: list[click.Option], build: Callable[..., object] = dict) -> Decorator:
     """Add options to a command, which gets `build(**those_given)` as the argument `name`."""
 
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)
-        def bundled(**arguments: Any) -> Any:
-            values = {option.name: arguments.pop(option.name or "") for option in options}
+        def bundled(**arguments: object) -> None:
+            values = {str(option.name): arguments.pop(str(option.name)) for option in options}
             given = {key: value for key, value in values.items() if value is not None}
-            return command(**arguments, **{name: build(**given)})
+            command(**arguments, **{name: build(**given)})
 
         vars(bundled).setdefault("__click_params__", []).extend(reversed(options))
         return bundled
@@ -28,80 +83,40 @@ def group(name: str, *options: click.Option, build: Callable[..., Any] = dict) -
     return decorate
 
 
-def choice(flag: str, values: str, help: str) -> click.Option:
-    return click.Option([flag], type=click.Choice(values.split()), help=help)
+def comparing(*, many: bool = True, **own: object) -> Decorator:
+    """The command's own options and those of a comparison, as `options`."""
+    return group(
+        "options", flags(MethodOptions, Execution if many else LocalExecution, **own), _checked
+    )
 
 
-def part(text: str) -> int | str:
-    return int(text) if text.isdecimal() else text
-
-
-def checked(**options: Any) -> Any:
+def _checked(**options: object) -> dict[str, object]:
     """Refuse a bad model or back end before a large corpus is read."""
-    from gpualign.api.options import split
-    from gpualign.backends import choose_backend
-
-    settings, execution = split(cast(Any, options))
-    settings.measure()
+    kernel = method_for(options, "local" if "k2" in options else "global").kernel
     if "client" not in options:
-        choose_backend(execution.backend, 0)
+        choose_backend(str(options.get("backend", "auto")), [kernel])
     return options
 
 
-COUNT = click.IntRange(min=1)
-SIMILARITY = click.FloatRange(0, 1)
+def corpus_at(path: str, read: ReadOptions, options: "Options") -> "ga.Corpus":
+    corpus = ga.Corpus(path_of(path), threads=options.get("threads"), **read)
+    log.info(
+        "Read %s; skipped %d.", counted(len(corpus), "melody", "melodies"), len(corpus.skipped)
+    )
+    return corpus
 
-THREADS = click.Option(["--threads"], type=COUNT, metavar="N", help="[default: all cores]")
-MODEL = click.Option(
-    ["--model"],
-    type=INPUT,
-    metavar="NAME|FILE",
-    help="variants (the default), paper, atonal, rhythm, copies (for dedupe), or a TOML file.",
-)
-EXECUTION = (
-    choice("--backend", "auto cuda cpu reference", "Where to compute. [default: auto]"),
-    THREADS,
-)
-TREES = (
-    choice("--prune", "none full 5 6 7", "Trees: how far to prune."),
-    choice("--labels", "interval pitch", "Trees: what leaves hold. [default: interval]"),
-    click.Option(["--polyphonic"], is_flag=True, help="Trees: leaves hold whole chords."),
-)
-COMPARING = (
-    choice("--method", "sequence tree string motives", "[default: sequence]"),
-    MODEL,
-    choice("--mode", "global within local", "Whole melodies, one inside the other, or a passage."),
-    click.Option(
-        ["--k2"], type=float, help="The higher, the longer local passages. [default: 0.05]"
-    ),
-    click.Option(["--max-group"], type=COUNT, metavar="N", help="Link a note to at most N notes."),
-    click.Option(["--equal-time"], is_flag=True, help="Scale two melodies to one total length."),
-    *TREES,
-    *EXECUTION,
-)
 
-SCHEDULER = click.Option(
-    ["--scheduler", "client"], metavar="ADDRESS", help="Compute on this Dask scheduler's workers."
-)
-
-comparing = group("options", *COMPARING, build=checked)
-comparing_many = group("options", *COMPARING, SCHEDULER, build=checked)
-prefilter = click.option(
-    "--prefilter", is_flag=True, help="Align only pairs that share rare figures; not exhaustive."
-)
-expand = click.option(
-    "--expand", is_flag=True, help="Rank through the corpus's neighbours: variants of variants."
-)
-reading = group(
-    "read",
-    click.Option(["--track"], type=part, metavar="N|NAME|all", help="The part to read."),
-    click.Option(["--key"], metavar="KEY", help="The key of every melody, as in 'G minor'."),
-    click.Option(["--repeats/--no-repeats"], default=None, help="Play out a score's repeats."),
-)
+reading = group("read", flags(ReadOptions))
 printing = group(
     "printer",
-    choice("--format", "table csv json", "[default: table, or as the output's name says]"),
-    click.Option(["--output", "-o"], type=OUTPUT, help="Write to a file, not the terminal."),
-    build=Printer,
+    [
+        click.Option(
+            ["--format"],
+            type=click.Choice(["table", "csv", "json"]),
+            help="[default: table, or as the output's name says]",
+        ),
+        click.Option(["--output", "-o"], type=OUTPUT, help="Write to a file, not the terminal."),
+    ],
+    Printer,
 )
 html = click.option("--html", type=OUTPUT, help="Also write a page that works offline.")

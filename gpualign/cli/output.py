@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from gpualign.files import replacing
-from gpualign.report.text import printable
+from gpualign.support.files import replacing_text
+from gpualign.support.text import printable
 
 
 class Printer:
@@ -28,13 +28,11 @@ class Printer:
             try:
                 yield sys.stdout
                 sys.stdout.flush()
-            except BrokenPipeError:  # as after `| head`; a picture or a page may still be due
+            except BrokenPipeError:  # As after `| head`. A picture or a page may still be due.
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return
-        with replacing(self.output) as file:
-            text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+        with replacing_text(self.output) as text:
             yield text
-            text.detach()
 
     def record(self, record: Mapping[str, object]) -> None:
         """One JSON object."""
@@ -50,7 +48,7 @@ class Printer:
         heading: Sequence[str] = (),
     ) -> None:
         """A table has the `brief` columns. CSV and JSON have all, with the heading on stderr."""
-        from gpualign.report.tables import WRITERS
+        from gpualign.support.table_writers import WRITERS
 
         with self.stream() as stream:
             if self.format == "table":

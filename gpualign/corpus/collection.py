@@ -2,26 +2,37 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self, Union, Unpack, overload
 
 import numpy as np
+from xxhash import xxh3_128
 
-from gpualign.arrays import Ints, ranks_of, runs_within, starts_of
+from gpualign.core.line import Line
+from gpualign.core.packed import COLUMNS, TEXT_COLUMNS, Packed
+from gpualign.corpus.decoding import Reading, Skipped
 from gpualign.corpus.index_file import IndexFile, is_index
-from gpualign.corpus.indexing import changed_source, no_melodies, options_of, write_index
-from gpualign.corpus.loading import MelodyLike, ReadKeywords, as_melody, read_file, read_options
-from gpualign.corpus.reading import SEGMENT_NOTES, Known, read_all
+from gpualign.corpus.indexing import (
+    changed_source,
+    log_skipped,
+    no_melodies,
+    options_of,
+    write_index,
+)
+from gpualign.corpus.loading import MelodyLike, are_notes, melodies_in
+from gpualign.corpus.options import DEFAULTS, CorpusOptions, read_options
+from gpualign.corpus.reading import SEGMENT_NOTES, EarlierReading, read_all
 from gpualign.corpus.sources import Sources, is_archive
-from gpualign.corpus.workers import Reading
-from gpualign.errors import GpualignError
-from gpualign.files import StrPath
-from gpualign.io.piece import ReadOptions
-from gpualign.io.read import Skipped
+from gpualign.io.objects import library_of
 from gpualign.melody import Melody
-from gpualign.packed import Packed
+from gpualign.support.arrays import Ints, ranks_of, runs_within, starts_of
+from gpualign.support.errors import GpualignError
+from gpualign.support.files import StrPath, path_of
+from gpualign.support.options import picked, public
 
 log = logging.getLogger(__name__)
 
@@ -29,53 +40,60 @@ CorpusLike = Union["Corpus", MelodyLike, Iterable[MelodyLike]]
 
 
 class Corpus(Sequence[Melody]):
-    """Melodies, read once and packed. Keep one to search it many times.
+    """Melodies, read once and packed. Keep one to search it many times."""
 
-    `source` is a folder (searched recursively), a zip or tar archive, an index, one file, or a list
-    of melodies and files. A file in a folder or an archive that cannot be read is logged, and
-    listed with its cause in `skipped`.
+    @public
+    def __init__(self, source: CorpusLike, **options: Unpack[CorpusOptions]) -> None:
+        """Read a corpus. A file in a folder or archive that fails is listed in `skipped`.
 
-    >>> corpus = Corpus([Melody.from_notes([(60, 1), (62, 1)], name="two notes")])
-    >>> corpus.names
-    ['two notes']
-    """
+        Parameters
+        ----------
+        source : path, melody or iterable of these
+            A folder (searched recursively), a zip or tar archive, an index, or whatever `load`
+            takes. In a list, a name that clashes with another gets its folder as a prefix.
 
-    def __init__(
-        self, source: CorpusLike, *, threads: int | None = None, **reading: Unpack[ReadKeywords]
-    ) -> None:
+        Examples
+        --------
+        >>> Corpus([Melody.from_notes("C4 D4", name="step"), "C4 G4"]).names
+        ['step', 'C4 G4']
+        """
         self.skipped: list[Skipped] = []
-        self._options = read_options(**reading)
+        self._options, self._threads = read_options(options), options.get("threads")
         self._index: IndexFile | None = None
         self._segments: list[Packed] = []
-        where: object = "the corpus"
-        if isinstance(source, str | os.PathLike):
-            if source == "":  # as from an unset variable; `Path` would make it the current folder
-                raise GpualignError("the name of a file or folder is empty")
-            where = source
-            self._open(Path(source), threads)
+        if _is_container(source):
+            self._open(path_of(source))  # type: ignore[arg-type]
         elif isinstance(source, Packed):
             self._keep(source, source["pitches"].sizes)
         else:
-            items = source if isinstance(source, Iterable) else [source]
-            melodies = [melody for item in items for melody in self._melodies_in(item)]
-            self._keep(Packed.of(melodies), np.array([len(melody) for melody in melodies]))
+            single = isinstance(source, str | bytes) or library_of(source)
+            lines = self._listed(
+                source if isinstance(source, Iterable) and not single else [source]
+            )
+            self._keep(Packed.of(lines), np.array([len(line) for line in lines]))
         counts = self._index.counts if self._index else [len(each) for each in self._segments]
         self.segment_starts = starts_of(counts)
         """Melodies are stored in runs of about a million notes. Each run starts at one of these."""
         if not len(self):
-            raise no_melodies(where, self.skipped)
+            raise no_melodies(source if _is_container(source) else "the corpus", self.skipped)
         log_skipped(self.skipped)
 
     @classmethod
-    def of(cls, source: CorpusLike, threads: int | None = None) -> Self:
-        """`source` itself, if it is a corpus already."""
-        return source if isinstance(source, cls) else cls(source, threads=threads)
+    def of(cls, source: CorpusLike, options: CorpusOptions) -> Self:
+        """`source` itself, if it is a corpus already. Options for other purposes are ignored."""
+        if not isinstance(source, cls):
+            return cls(source, **picked(CorpusOptions, options))
+        if read_options(options) not in (DEFAULTS, source._options):
+            raise GpualignError(
+                "a Corpus is already read; give track, key and repeats to it instead"
+            )
+        return source
 
-    def _open(self, path: Path, threads: int | None) -> None:
-        known = Known()
+    def _open(self, path: Path) -> None:
+        known = EarlierReading()
         if is_index(path):
             index = IndexFile(path)
-            if self._options not in (ReadOptions(), options_of(index)):
+            if self._options not in (DEFAULTS, options_of(index)):
                 raise GpualignError(
                     f"{path} was made with another track, key or repeats; index the files again"
                 )
@@ -90,24 +108,41 @@ class Corpus(Sequence[Melody]):
                 path,
                 source,
             )
-            path, known = source, Known(index.readings())
-        elif not path.is_dir() and not is_archive(path):
-            melodies, self.skipped = read_file(path, self._options)
-            self._segments = [Packed.of(melodies)]
-            return
-        for files, packed in read_all(Sources(path), self._options, threads, known):
+            path, known = source, EarlierReading(index.readings())
+        for files, packed in read_all(Sources(path), self._options, self._threads, known):
             self._segments.append(packed)
             self.skipped += (each for file in files for each in file.skipped)
 
-    def _melodies_in(self, item: MelodyLike) -> list[Melody]:
-        if not isinstance(item, str | os.PathLike):
-            return [as_melody(item, self._options)]
-        melodies, skipped = read_file(Path(item), self._options)
-        self.skipped += skipped
-        return melodies
+    def _listed(self, items: Iterable[MelodyLike]) -> list[Line]:
+        found: list[tuple[str, Line]] = []
+        for item in items:
+            is_path = isinstance(item, str | os.PathLike) and not are_notes(item)
+            if isinstance(item, Corpus) or _is_container(item):
+                inner = Corpus.of(
+                    item, {**self._options, "threads": self._threads, "progress": False}
+                )
+                melodies, folder = list(inner), os.fspath(item) if is_path else ""  # type: ignore[arg-type]
+            else:
+                melodies, skipped = melodies_in(item, self._options)
+                self.skipped += skipped
+                folder = os.path.dirname(item) if is_path else ""  # type: ignore[arg-type]
+            found += ((folder.rstrip("/"), melody) for melody in melodies)
+        uses = Counter(line.name for _, line in found)
+        return [
+            replace(line, name=f"{folder}/{line.name}") if folder and uses[line.name] > 1 else line
+            for folder, line in found
+        ]
 
     def _keep(self, melodies: Packed, sizes: Ints) -> None:
         self._segments = [melodies.slice(*run) for run in runs_within(sizes, SEGMENT_NOTES)]
+
+    def __getstate__(self) -> dict[str, object]:
+        """An index's melodies go into the pickle, so that it depends on no file."""
+        return vars(self) | {"_index": None, "_segments": list(self.segments())}
+
+    def __contains__(self, item: object) -> bool:
+        """Whether it holds this melody, or one of this name."""
+        return item in self._positions if isinstance(item, str) else super().__contains__(item)
 
     def __len__(self) -> int:
         return int(self.segment_starts[-1])
@@ -117,7 +152,7 @@ class Corpus(Sequence[Melody]):
 
     def __iter__(self) -> Iterator[Melody]:
         for segment in self.segments():
-            yield from segment
+            yield from map(Melody.of, segment)
 
     @overload
     def __getitem__(self, which: int | str) -> Melody: ...
@@ -128,12 +163,12 @@ class Corpus(Sequence[Melody]):
         if isinstance(which, slice):
             return [self[index] for index in range(len(self))[which]]
         segment, place = self._locate(self._positions[which] if isinstance(which, str) else which)
-        return segment.melody(place)
+        return Melody.of(segment.line(place))
 
-    def text_of(self, field: str, index: int) -> str:
-        """The `name` or `title` of one melody, without unpacking its notes."""
+    def name_and_title(self, index: int) -> tuple[str, str]:
+        """Those of one melody, without unpacking its notes."""
         segment, place = self._locate(index)
-        return segment.text(field, place)
+        return segment.text("name", place), segment.text("title", place)
 
     @cached_property
     def names(self) -> list[str]:
@@ -151,18 +186,10 @@ class Corpus(Sequence[Melody]):
         """The place of each melody in order of name, which breaks ties in a ranking."""
         return self._index.summary("ranks") if self._index else ranks_of(self._encoded_names())
 
-    def segment(self, number: int) -> Packed:
-        return self._index.melodies(number) if self._index else self._segments[number]
-
-    def release(self, number: int) -> None:
-        """Note that a segment will not be needed for a while."""
-        if self._index:
-            self._index.release(number)
-
     def save(self, path: StrPath) -> None:
         """Write these melodies as an index that stands alone, tied to no files."""
         readings = (Reading([], segment) for segment in self.segments())
-        write_index(readings, Path(path), self._options, None)
+        write_index(readings, path_of(path), self._options, None)
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -171,18 +198,35 @@ class Corpus(Sequence[Melody]):
     def _encoded_names(self) -> list[bytes]:
         return [name for segment in self.segments() for name in segment.encoded_names()]
 
-    def segments(self) -> Iterator[Packed]:
-        """Each segment in turn, released once the next is asked for."""
-        for number in range(len(self.segment_starts) - 1):
-            yield self.segment(number)
-            self.release(number)
+    def segments(self, numbers: range | None = None, *, joined: bool = False) -> Iterator[Packed]:
+        """All segments, or these. An index's pages are released once the next is asked for."""
+        numbers = range(len(self.segment_starts) - 1) if numbers is None else numbers
+        if joined and len(numbers) > 1:
+            yield Packed.concatenate(list(self.segments(numbers)))
+            return
+        for number in numbers:
+            yield self._segment(number)
+            if self._index:
+                self._index.release(number)
+
+    def digest(self) -> bytes:
+        """A hash of the music, leaving out names and titles."""
+        digest = xxh3_128()
+        for segment in self.segments():
+            for name in sorted(COLUMNS.keys() - TEXT_COLUMNS):
+                digest.update(segment[name].sizes.tobytes() + segment[name].used.tobytes())
+        return digest.digest()
+
+    def _segment(self, number: int) -> Packed:
+        return self._index.melodies(number) if self._index else self._segments[number]
 
     def _locate(self, index: int) -> tuple[Packed, int]:
         index = range(len(self))[index]
         number = int(self.segment_starts.searchsorted(index, side="right")) - 1
-        return self.segment(number), index - int(self.segment_starts[number])
+        return self._segment(number), index - int(self.segment_starts[number])
 
 
-def log_skipped(skipped: list[Skipped]) -> None:
-    for name, cause in skipped:
-        log.warning("Skipped %s: %s", name, cause)
+def _is_container(source: object) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return False
+    return os.path.isdir(path := path_of(source)) or is_archive(path) or is_index(path)

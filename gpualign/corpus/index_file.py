@@ -1,4 +1,4 @@
-"""The index format, which docs/index.md specifies: segments of packed columns, then a directory."""
+"""The index format of docs/corpora.md: segments of packed columns, then a directory."""
 
 import json
 import mmap
@@ -11,11 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from gpualign.arrays import Ints, ranks_of, starts_of
-from gpualign.corpus.workers import FileRecord, Reading
-from gpualign.errors import GpualignError
-from gpualign.io.read import Skipped
-from gpualign.packed import COLUMNS, Packed, Ragged
+from gpualign.core.packed import COLUMNS, Packed, Ragged
+from gpualign.corpus.decoding import FileRecord, Reading, Skipped
+from gpualign.support.arrays import Ints, ranks_of, starts_of
+from gpualign.support.errors import GpualignError
 
 MAGIC = b"GPUALIGN"
 VERSION = 1

@@ -3,21 +3,19 @@
 import logging
 import os
 from collections.abc import Iterable
-from dataclasses import asdict
-from importlib.metadata import version
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
+from gpualign import __version__
+from gpualign.corpus.decoding import Reading, Skipped
 from gpualign.corpus.index_file import IndexFile, IndexWriter, is_index
-from gpualign.corpus.reading import Known, read_all
+from gpualign.corpus.options import CorpusOptions, ReadOptions, read_options
+from gpualign.corpus.reading import EarlierReading, read_all
 from gpualign.corpus.sources import Sources, is_archive
-from gpualign.corpus.workers import Reading
-from gpualign.errors import GpualignError
-from gpualign.files import replacing
-from gpualign.io.piece import ReadOptions
-from gpualign.io.read import Skipped
-from gpualign.notation import Key
+from gpualign.support.errors import GpualignError
+from gpualign.support.files import StrPath, path_of, replacing
+from gpualign.support.options import public
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +42,7 @@ def write_index(
             writer.add(reading)
         if not writer.melodies:
             raise no_melodies(sources.root if sources else "the corpus", writer.skipped)
-        provenance: dict[str, Any] = {"gpualign": version("gpualign"), "options": asdict(options)}
+        provenance: dict[str, Any] = {"gpualign": __version__, "options": options}
         if sources:
             root = sources.root.resolve()
             provenance |= {"source": str(root), "containers": sources.containers}
@@ -53,26 +51,50 @@ def write_index(
     return writer
 
 
-def update_index(
-    root: Path, output: Path, options: ReadOptions, threads: int | None
-) -> IndexSummary:
-    """Index the files under `root`, reading only those that `output` does not hold as they are."""
-    known = Known()
-    if is_index(output):
-        try:
-            old = IndexFile(output)
-            if options_of(old) == options and old.directory["gpualign"] == version("gpualign"):
-                known = Known(old.readings())
-        except GpualignError:
-            log.warning("%s cannot be reused, so every file is read again.", output)
-    sources = Sources(root)
-    writer = write_index(read_all(sources, options, threads, known), output, options, sources)
+@public
+def index(source: StrPath, output: StrPath, **options: Unpack[CorpusOptions]) -> IndexSummary:
+    """Read a corpus once, into a file that serves in its place.
+
+    Parameters
+    ----------
+    source : path
+        A folder, an archive or a file.
+    output : path
+        The index. One that exists is updated, all or nothing, by reading only what changed.
+
+    Returns
+    -------
+    IndexSummary
+    """
+    root, output, reading = path_of(source), path_of(output), read_options(options)
+    if not root.exists():
+        raise GpualignError(f"{source}: no such file or folder")
+    if is_index(root):
+        raise GpualignError(f"{source} is an index already; name the files that it was made from")
+    known, sources = _reusable(output, reading), Sources(root)
+    readings = read_all(sources, reading, options.get("threads"), known)
+    writer = write_index(readings, output, reading, sources)
+    log_skipped(writer.skipped)
     return IndexSummary(writer.melodies, writer.files, known.reused, writer.skipped)
 
 
+def _reusable(path: Path, options: ReadOptions) -> EarlierReading:
+    try:
+        old = IndexFile(path) if is_index(path) else None
+        if old and options_of(old) == options and old.directory["gpualign"] == __version__:
+            return EarlierReading(old.readings())
+    except GpualignError:
+        log.warning("%s cannot be reused, so every file is read again.", path)
+    return EarlierReading()
+
+
 def options_of(index: IndexFile) -> ReadOptions:
-    stored = index.directory["options"]
-    return ReadOptions(**stored | {"key": stored["key"] and Key(*stored["key"])})
+    return read_options(index.directory["options"])
+
+
+def log_skipped(skipped: list[Skipped]) -> None:
+    for name, cause in skipped:
+        log.warning("Skipped %s: %s", name, cause)
 
 
 def changed_source(index: IndexFile) -> Path | None:

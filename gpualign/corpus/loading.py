@@ -1,82 +1,109 @@
-"""Reads single files, and takes melodies in the other forms that callers have them in."""
+"""Melodies from one file, from typed notes, or from another library's object."""
 
 import os
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, Union, Unpack
+from typing import Any, Unpack
 
+from gpualign.core.score import Score
+from gpualign.corpus.decoding import Skipped, Tunes, lines_in, tunes_in
+from gpualign.corpus.options import ReadOptions, read_options
 from gpualign.corpus.sources import file_source
-from gpualign.corpus.workers import read_here
-from gpualign.errors import GpualignError
-from gpualign.files import StrPath
-from gpualign.io.piece import ReadOptions
-from gpualign.io.read import Skipped
+from gpualign.io.objects import score_of
+from gpualign.io.typed import is_typed
 from gpualign.melody import Melody
-from gpualign.notation import Key
+from gpualign.support.errors import GpualignError
+from gpualign.support.files import StrPath, path_of
+from gpualign.support.options import public
+from gpualign.transcribe.notate import notate
+from gpualign.transcribe.parts import LOWER_VOICE, lower_voice, voices_of
 
-if TYPE_CHECKING:
-    from pretty_midi import PrettyMIDI
+MelodyLike = Melody | StrPath | Any
+"""A melody, a file, typed notes, a `PrettyMIDI`, a symusic `Score` or a music21 `Stream`."""
 
-MelodyLike = Union[Melody, str, os.PathLike[str], "PrettyMIDI"]
-DEFAULTS = ReadOptions()
-
-
-class ReadKeywords(TypedDict, total=False):
-    track: int | str | None
-    key: str | None
-    repeats: bool | None
+_CHOICE = re.compile(r"(#\d+)?(@\d+)?$")
 
 
-def read_options(
-    track: int | str | None = None, key: str | None = None, repeats: bool | None = None
-) -> ReadOptions:
-    return ReadOptions(track, Key.parse(str(key)) if key else None, repeats)
+@public
+def load(source: MelodyLike, **options: Unpack[ReadOptions]) -> Melody:
+    """Read one melody.
 
+    Parameters
+    ----------
+    source : path, str, pretty_midi.PrettyMIDI, symusic.Score or music21.stream.Stream
+        A MIDI, ABC, MusicXML, kern or CSV file, typed notes, or a parsed piece. "tunes.abc#3" is
+        the third tune of a file, and "song.mid@2" its second part.
 
-def load(path: StrPath, **reading: Unpack[ReadKeywords]) -> Melody:
-    """Read the melody of a MIDI, ABC, MusicXML, kern or CSV file.
+    Returns
+    -------
+    Melody
 
-    `"tunes.abc#3"` is the third tune of a file that holds several. `track` picks a part by number
-    or name, `key` overrides the file's, and `repeats` says whether to play out a score's repeats.
+    Examples
+    --------
+    >>> load("C4 E G:2").notes
+    [(60, 1.0), (64, 1.0), (67, 2.0)]
     """
-    return as_melody(path, read_options(**reading))
+    return as_melody(source, options)
 
 
-def as_melody(source: MelodyLike, options: ReadOptions = DEFAULTS) -> Melody:
-    if isinstance(source, Melody):
-        return replace(source, key=options.key) if options.key else source
-    if not isinstance(source, str | os.PathLike):
-        if not hasattr(source, "instruments"):
-            raise GpualignError(f"expected a Melody, a path or a PrettyMIDI, not {type(source)}")
-        return as_melody(Melody.from_pretty_midi(source, track=options.track), options)
-    melodies, skipped = read_file(Path(source), options)
-    if len(melodies) + len(skipped) > 1:
-        raise GpualignError(
-            f"{source} holds {len(melodies) + len(skipped)} melodies; "
-            f"choose one, as in {Path(source).with_name(melodies[0].name)}"
-        )
+def as_melody(source: MelodyLike, options: ReadOptions) -> Melody:
+    melodies, skipped = melodies_in(source, options)
+    if (count := len(melodies) + len(skipped)) > 1:
+        if not isinstance(source, str | os.PathLike):
+            raise GpualignError("a melody comes from one part; give its number or name as `track`")
+        first = Path(source).with_name(melodies[0].name)
+        raise GpualignError(f"{source} holds {count} melodies; choose one, as in {first}")
     return melodies[0]
+
+
+def melodies_in(source: MelodyLike, options: ReadOptions) -> tuple[list[Melody], list[Skipped]]:
+    """At least one melody, and the tunes that failed."""
+    if are_notes(source):
+        source = Melody.from_notes(str(source), name=" ".join(str(source).split()))
+    if isinstance(source, Melody):
+        key = options.get("key") and read_options(options)["key"]
+        return [replace(source, key=key) if key else source], []  # type: ignore[arg-type]
+    tunes, part = _tunes_in(source, options := read_options(options))
+    if part and options["track"] is None:
+        options["track"] = "all"
+    ((lines, skipped),) = lines_in([tunes], options)
+    melodies = [Melody.of(line) for line in lines if line.name.endswith(part)]
+    if not melodies:
+        where = f"{source}: " if isinstance(source, str | os.PathLike) else ""
+        raise GpualignError(where + (skipped[0].cause if skipped else "no such tune in the file"))
+    return melodies, skipped
+
+
+def voices_in(source: MelodyLike, options: ReadOptions) -> list[Melody]:
+    """The skyline of each part of one piece or, of a lone part, its upper and its lower voice."""
+    if isinstance(source, Melody) or are_notes(source):
+        return []
+    voices = melodies_in(source, options | {"track": "all"})[0]
+    (score,) = _tunes_in(source, options)[0].values() if len(voices) == 1 else [None]
+    if isinstance(score, Score) and len(score.parts) == 1:
+        lower = lower_voice(score, voices_of(score)[0])
+        voices += [Melody.of(notate(lower, score, LOWER_VOICE, voices[0].key))] if lower else []
+    return voices
+
+
+def are_notes(source: object) -> bool:
+    return isinstance(source, str) and is_typed(source) and not os.path.exists(source)
 
 
 def file_of(path: Path) -> Path:
     """The path without the `#N` of a tune or the `@N` of a part."""
-    return path if os.path.exists(path) else Path(re.sub(r"(#\d+)?(@\d+)?$", "", str(path)))
+    return path if os.path.exists(path) else Path(_CHOICE.sub("", str(path)))
 
 
-def read_file(path: Path, options: ReadOptions) -> tuple[list[Melody], list[Skipped]]:
-    """At least one melody, and the tunes that failed. The path may end in `#N` or `@N`."""
-    file = file_of(path)
-    if file != path and options.track is None and re.search(r"@\d+$", path.name):
-        options = replace(options, track="all")
-    (record,), packed = read_here([file_source(file.name, str(file))], options)
-    melodies, skipped = list(packed), record.skipped
-    if file != path and melodies:
-        names = {path.name, file.name} if path.name == f"{file.name}#1" else {path.name}
-        melodies = [each for each in melodies if names & {each.name, each.name.rpartition("@")[0]}]
-        skipped = [each for each in skipped if each.name in names]
-    if not melodies:
-        raise GpualignError(
-            f"{path}: {skipped[0].cause if skipped else 'no such tune in the file'}"
-        )
-    return melodies, skipped
+def _tunes_in(source: MelodyLike, options: ReadOptions) -> tuple[Tunes, str]:
+    """All the tunes, or the one that a path's `#N` chooses, and the path's `@N`."""
+    if not isinstance(source, str | os.PathLike):
+        return {"": score_of(source, options.get("repeats"))}, ""
+    file = file_of(path := path_of(source))
+    (tunes,) = tunes_in([file_source(file.name, str(file))], options)
+    tune, at, part = path.name.removeprefix(file.name).partition("@")
+    only = tunes.get(file.name)
+    if tune and not isinstance(only, GpualignError) and not (only and tune == "#1"):
+        tunes = {name: score for name, score in tunes.items() if name == file.name + tune}
+    return tunes, at + part

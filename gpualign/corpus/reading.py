@@ -1,22 +1,23 @@
 """Reads the files under a path on all cores, reusing what an earlier reading still has right."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from itertools import groupby
 
+from gpualign.core.packed import Packed
+from gpualign.corpus.decoding import FileRecord, Reading
+from gpualign.corpus.options import ReadOptions
+from gpualign.corpus.pool import Batch, ReaderPool
 from gpualign.corpus.sources import Source, Sources
-from gpualign.corpus.workers import FileRecord, Reading, Workers
-from gpualign.io.piece import ReadOptions
-from gpualign.packed import Packed
-from gpualign.parallel import thread_count, threaded_map
-from gpualign.progress import progress
+from gpualign.support.parallel import thread_count
+from gpualign.support.progress import progress
 
 BATCH_FILES = 256
+FILES_FOR_A_WORKER = 64
 BATCH_BYTES = 1 << 19
 SEGMENT_NOTES = 1 << 20
 
 
-class Known:
+class EarlierReading:
     """The files of an earlier reading. Those that failed are left out, to be tried again."""
 
     def __init__(self, readings: Iterable[Reading] = ()) -> None:
@@ -28,6 +29,10 @@ class Known:
                 if file.melodies:
                     self._places[file.name] = file, melodies, first
                 first += file.melodies
+
+    def forget(self) -> None:
+        """Unmap the earlier index, since Windows refuses to replace a file that is mapped."""
+        self._places.clear()
 
     def holds(self, source: Source) -> bool:
         return source.name in self._places and self._places[source.name][0][:3] == source[:3]
@@ -44,30 +49,30 @@ class Known:
 
 
 def read_all(
-    sources: Sources, options: ReadOptions, threads: int | None, known: Known
+    sources: Sources, options: ReadOptions, threads: int | None, known: EarlierReading
 ) -> Iterator[Reading]:
     """Readings of about `SEGMENT_NOTES` notes each, in the order of the sources."""
 
-    def work() -> Iterator[Reading | list[Source]]:
+    def work() -> Iterator[Batch]:
         for unchanged, run in groupby(sources, known.holds):
             for batch in _batches(run):
                 yield known.recall(batch) if unchanged else batch
 
-    def finish(item: Reading | list[Source]) -> Reading:
-        return item if isinstance(item, Reading) else workers.read(item)
-
     parts: list[Reading] = []
     notes = 0
     threads, count = thread_count(threads), sources.count()
-    expected = threads if count is None else min(threads, count // BATCH_FILES + 1)
-    with closing(Workers(options, expected)) as workers, progress("Reading", count) as advance:
-        for part in threaded_map(finish, work(), threads):
+    pool = ReaderPool(
+        options, min(threads, -(-(count or threads * BATCH_FILES) // FILES_FOR_A_WORKER))
+    )
+    with progress("Reading", count) as advance:
+        for part in pool.read(work()):
             advance(len(part.files))
             parts.append(part)
             notes += len(part.melodies["pitches"].used)
             if notes >= SEGMENT_NOTES:
                 yield Reading.join(parts)
                 parts, notes = [], 0
+    known.forget()
     if parts:
         yield Reading.join(parts)
 

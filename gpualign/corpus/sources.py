@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Self
 
-from gpualign.errors import GpualignError
-from gpualign.io.read import SUFFIXES, suffix_of
+from gpualign.io.formats import SUFFIXES, suffix_of
+from gpualign.support.errors import GpualignError
 
 MAX_FILE_BYTES = 64 << 20
 # An archive may expand to the larger of these.
@@ -45,7 +45,7 @@ class Source(NamedTuple):
 
 
 def is_archive(path: Path) -> bool:
-    return path.name.lower().endswith(ARCHIVE_SUFFIXES) and path.is_file()
+    return path.name.lower().endswith(ARCHIVE_SUFFIXES) and os.path.isfile(path)
 
 
 def file_source(name: str, path: str) -> Source:
@@ -91,16 +91,17 @@ class Sources:
         return sum(sum(map(_is_music, names)) for _, _, names in os.walk(self.root))
 
     def _walk(self) -> Iterator[Source]:
-        seen: set[tuple[int, int]] = set()
+        seen: set[str] = set()
         # Links wait until last, so that a folder reached in two ways goes by its own name.
         folders, links = [""], list[str]()
         while folders or links:
             prefix = (folders or links).pop()
             try:
                 found = (self.root / prefix).stat()
-                if (found.st_dev, found.st_ino) in seen:
+                # Inode numbers would be quicker, but some network drives report 0 for all.
+                if (place := os.path.realpath(self.root / prefix)) in seen:
                     continue
-                seen.add((found.st_dev, found.st_ino))
+                seen.add(place)
                 with os.scandir(self.root / prefix) as entries:
                     names = sorted((entry.name, _is_folder(entry)) for entry in entries)
             except OSError as error:
@@ -129,7 +130,7 @@ class Sources:
                     if stat.S_ISLNK(member.external_attr >> 16):
                         content = GpualignError(_LINK)
                     elif member.file_size <= MAX_FILE_BYTES:
-                        with archive.open(member.filename) as file:
+                        with archive.open(member) as file:
                             content = file.read(member.file_size)
                 except (*_DAMAGE, RuntimeError) as error:  # RuntimeError: it is encrypted
                     content = GpualignError(str(error))

@@ -1,1 +1,1 @@
-"""Runs a measure over many pairs, and traces single ones."""
+"""Schedules a comparison as tiles, on threads or Dask workers. It knows no music."""

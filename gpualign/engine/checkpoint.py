@@ -1,11 +1,10 @@
 """Keeps the finished tiles of a long job on disk, so that a job that is killed can be resumed.
 
-A job's file is named after all that its scores depend on: the melodies, the measure and the code.
+A job's file is named after all that its scores depend on: the items, the method and the code.
 Within it, a tile is found by the pairs that it covers.
 """
 
 import logging
-import os
 import shutil
 import sqlite3
 import time
@@ -16,11 +15,12 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from platformdirs import user_cache_path
 from xxhash import xxh3_128, xxh3_128_digest
 
-from gpualign.corpus.collection import Corpus
-from gpualign.engine.tiles import Block, Runner, Task, Tile
-from gpualign.packed import COLUMNS
+from gpualign.backends.problems import Block
+from gpualign.engine.interface import Collection
+from gpualign.engine.tiles import Job, Runner, Tile
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +32,11 @@ _RECORD = np.dtype(list(zip(Block._fields, ("<i4", "<i4", "<f8", "<f8"), strict=
 
 
 def folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gpualign" / "resume"
+    return user_cache_path("gpualign", appauthor=False) / "resume"
 
 
 class Checkpoint:
-    """A context for one job and the writing of its result. If that ends well, the tiles go."""
+    """A context for one job and the writing of its result. On success, it deletes the tiles."""
 
     def __init__(self) -> None:
         self._path: Path | None = None
@@ -50,13 +50,13 @@ class Checkpoint:
         self._close(delete=failure is None)
 
     def resume(
-        self, run: Runner, corpora: Sequence[Corpus], task: Task, tiles: Iterator[Tile]
+        self, run: Runner, corpora: Sequence[Collection], job: Job, tiles: Iterator[Tile]
     ) -> Iterator[tuple[Tile, Block]]:
         """Like `run`, but only tiles that were not saved are computed."""
         saved: set[bytes] = set()
         with self._optional():
             if any(folder().glob("*.tiles")):
-                self._path = _path_for(corpora, task)
+                self._path = _path_for(corpora, job)
             if self._path and self._path.exists():
                 saved = {key for (key,) in self._open().execute("SELECT key FROM tiles")}
         if saved:
@@ -81,15 +81,15 @@ class Checkpoint:
                     yield tile, block
 
         due = time.monotonic() + (0 if saved else SECONDS_BEFORE_SAVING)
-        for tile, block in run(task, unsaved(tiles)):
+        for tile, block in run(unsaved(tiles)):
             if not self._broken and time.monotonic() >= due:
                 with self._optional():
-                    self._path = self._path or _path_for(corpora, task)
+                    self._path = self._path or _path_for(corpora, job)
                     self._save(self._path, tile, block)
             yield from loaded()
             yield tile, block
         yield from loaded()
-        yield from run(task, iter(damaged))
+        yield from run(iter(damaged))
 
     def _open(self) -> sqlite3.Connection:
         assert self._path
@@ -126,13 +126,13 @@ class Checkpoint:
 
     @contextmanager
     def _optional(self) -> Iterator[None]:
-        """The job matters more than its checkpoint."""
+        """A checkpoint that fails must not stop the job."""
         try:
             yield
         except (OSError, RuntimeError, sqlite3.OperationalError) as error:
             log.warning("Progress is no longer being saved: %s", error)
             self._broken = True
-        except sqlite3.DatabaseError:  # a damaged file is begun again
+        except sqlite3.DatabaseError:  # A damaged file is started afresh.
             self._close(delete=True)
 
     def _close(self, delete: bool) -> None:
@@ -145,24 +145,20 @@ class Checkpoint:
                     self._path.with_suffix(suffix).unlink()
 
 
-def _path_for(corpora: Sequence[Corpus], task: Task) -> Path:
+def _path_for(corpora: Sequence[Collection], job: Job) -> Path:
     """All back ends give the same bits, so the back end is no part of the name."""
-    digest = xxh3_128(repr((task.measure, task.triangle, task.top, task.threshold)).encode())
-    for corpus in dict.fromkeys(corpora):
-        for segment in corpus.segments():
-            for name in sorted(COLUMNS.keys() - {"name", "title", "origin"}):
-                digest.update(segment[name].sizes.tobytes())
-                digest.update(segment[name].used.tobytes())
+    digest = xxh3_128(repr(job).encode() + b"".join(c.digest() for c in dict.fromkeys(corpora)))
     package = Path(__file__).parents[1]
-    for part in ("backends", "engine", "model"):
+    for part in ("backends", "core", "engine", "methods", "model"):
         for source in sorted([*(package / part).rglob("*.py"), *(package / part).rglob("*.cu")]):
             digest.update(source.read_bytes())
     return folder() / f"{digest.hexdigest()}.tiles"
 
 
 def _key_of(tile: Tile) -> bytes:
-    corner = np.array([tile.queries.first, tile.targets.first, len(tile.rows), tile.listed])
-    return xxh3_128_digest(corner.tobytes() + tile.rows.tobytes() + tile.columns.tobytes())
+    rows, columns, listed, _ = tile.selection
+    corner = np.array([tile.queries.first, tile.targets.first, len(rows), listed])
+    return xxh3_128_digest(corner.tobytes() + rows.tobytes() + columns.tobytes())
 
 
 def _sum_of(key: bytes, pairs: bytes) -> bytes:

@@ -6,16 +6,18 @@ import warnings
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
-from functools import partial
-from importlib.metadata import version
-from typing import Any
+from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+from uuid import uuid4
 
-from gpualign.backends import BACKEND_NAMES, Backend, BackendName, choose_backend
+from gpualign import __version__
+from gpualign.backends import Kernel, choose_backend
+from gpualign.backends.base import Backend, TileSize
+from gpualign.backends.problems import Block, Selection
 from gpualign.engine.shards import Shard
-from gpualign.engine.tiles import Block, Runner, Task, Tile, compute
-from gpualign.errors import GpualignError
+from gpualign.engine.tiles import Job, Runner, Tile, compute
+from gpualign.support.errors import GpualignError
 
 try:
     from distributed import Client, KilledWorker
@@ -29,23 +31,33 @@ except ImportError:
 log = logging.getLogger(__name__)
 
 SECONDS_TO_CONNECT = 10
-SECONDS_BETWEEN_ROLL_CALLS = 2
+SECONDS_BETWEEN_POLLS = 2
 TILES_FOR_EACH_THREAD = 3
 
 
+class _Request(NamedTuple):
+    """What a worker chooses its back end by, once for each job."""
+
+    backend: str | None
+    kernel: Kernel
+    cells: float
+    job_id: str
+
+
 @contextmanager
-def remote_workers(client: Any, backend: str, cells: float) -> Iterator[tuple[Backend, Runner]]:
-    """The back end to plan for, which is that of the slowest worker, and the means to run tiles."""
+def remote_workers(
+    client: Any, job: Job, backend: str | None, cells: float
+) -> Iterator[tuple[TileSize, Runner]]:
+    """The tile size of the slowest worker, and the means to run tiles."""
+    request = _Request(backend, job.method.kernel, cells, uuid4().hex)
     with ExitStack() as stack:
         if isinstance(client, str):
-            stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # it logs tracebacks
+            stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # It logs tracebacks.
             client = stack.enter_context(_connect(client))
         elif not isinstance(client, Client):
             raise GpualignError("client must be a Dask Client, or the address of a scheduler")
         try:
-            names = _backends(client, backend, cells)
-            slowest = Backend(max(names, key=BACKEND_NAMES.index, default="cpu"))
-            yield slowest, partial(_run, client, backend, cells)
+            yield _tile_size(client, request), partial(_run, client, job, request)
         except (CancelledError, KilledWorker, OSError) as error:
             cause = str(error).partition("\n")[0]
             raise GpualignError(f"the Dask cluster failed: {cause}") from None
@@ -53,32 +65,32 @@ def remote_workers(client: Any, backend: str, cells: float) -> Iterator[tuple[Ba
 
 def _connect(address: str) -> Any:
     try:
-        get_address_host_port(address)  # a Client with a malformed one hangs as it closes
+        get_address_host_port(address)  # A Client with a malformed address hangs on closing.
         return Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except (NotImplementedError, OSError, ValueError) as error:
         raise GpualignError(f"no Dask scheduler at {address}: {error}") from None
 
 
-def _backends(client: Any, backend: str, cells: float) -> list[BackendName]:
-    """What each worker will use."""
-    names = []
-    for worker, answer in client.run(_introduce, backend, cells, on_error="return").items():
-        if isinstance(answer, OSError):  # it has just gone
+def _tile_size(client: Any, request: _Request) -> TileSize:
+    answers = []
+    for worker, answer in client.run(_introduce, request, on_error="return").items():
+        if isinstance(answer, OSError):  # It has just left.
             continue
         if isinstance(answer, Exception):
             raise GpualignError(f"the worker at {worker} cannot help: {answer}")
-        if answer[0] != version("gpualign"):
+        if answer[0] != __version__:
             raise GpualignError(f"the worker at {worker} has another version, gpualign {answer[0]}")
-        names.append(answer[1])
-    if names:
-        log.info("Back end: %s. Dask workers: %d.", " and ".join(sorted(set(names))), len(names))
-    else:
-        log.warning("The Dask scheduler has no workers yet; waiting for one.")
-    return names
+        answers.append(answer)
+    if not answers:
+        return _introduce(request._replace(backend=None, cells=0))[2]
+    _, names, sizes = zip(*answers, strict=True)
+    log.info("Back end: %s. Dask workers: %d.", " and ".join(sorted(set(names))), len(names))
+    smallest: TileSize = min(sizes)
+    return smallest
 
 
 def _run(
-    client: Any, backend: str, cells: float, task: Task, tiles: Iterator[Tile]
+    client: Any, job: Job, request: _Request, tiles: Iterator[Tile]
 ) -> Iterator[tuple[Tile, Block]]:
     sent: dict[object, Any] = {}
 
@@ -92,31 +104,30 @@ def _run(
 
     running: deque[tuple[Tile, Any]] = deque()
     threads: list[str] = []
-    roll_call = 0.0
+    next_poll = 0.0
     try:
         for number, tile in enumerate(tiles):
-            if time.monotonic() > roll_call:
+            if time.monotonic() > next_poll:
                 threads = _threads_of(client)
-                roll_call = time.monotonic() + SECONDS_BETWEEN_ROLL_CALLS
+                next_poll = time.monotonic() + SECONDS_BETWEEN_POLLS
             # Left alone, Dask would queue all tiles of a shard on the one worker that holds it.
             worker = [threads[number % len(threads)]] if threads else None
             future = client.submit(
                 _compute,
-                on_cluster("task", task),
+                on_cluster("job", job),
                 on_cluster(tile.queries.key, tile.queries),
                 on_cluster(tile.targets.key, tile.targets),
-                tile[2:],
-                backend,
-                cells,
+                tile.selection,
+                request,
                 pure=False,
                 workers=worker,
                 allow_other_workers=bool(worker),
             )
             running.append((tile, future))
             while len(running) > TILES_FOR_EACH_THREAD * max(len(threads), 1):
-                yield _finished(*running.popleft())
+                yield _finished(client, *running.popleft())
         while running:
-            yield _finished(*running.popleft())
+            yield _finished(client, *running.popleft())
     finally:
         for future in [*sent.values(), *(future for _, future in running)]:
             future.release()
@@ -129,15 +140,30 @@ def _threads_of(client: Any) -> list[str]:
     return [worker for _, worker in sorted(turns)]
 
 
-def _finished(tile: Tile, future: Any) -> tuple[Tile, Block]:
+def _finished(client: Any, tile: Tile, future: Any) -> tuple[Tile, Block]:
+    """Wait for a tile, and say so if no worker is left to compute it."""
+    warned = False
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(timeout=SECONDS_BETWEEN_POLLS)
+        deserted = not future.done() and not client.nthreads()
+        if deserted and not warned:
+            log.warning("The Dask scheduler has no workers; waiting for one. Ctrl-C stops the run.")
+        warned = deserted
     return tile, future.result()
 
 
 # The rest runs on the workers.
 
 
-def _introduce(backend: str, cells: float) -> tuple[str, BackendName]:
-    return version("gpualign"), choose_backend(backend, cells).name
+@lru_cache(maxsize=8)
+def _backend_for(request: _Request) -> Backend:
+    return choose_backend(request.backend, [request.kernel], request.cells)
+
+
+def _introduce(request: _Request) -> tuple[str, str, TileSize]:
+    backend = _backend_for(request)
+    return __version__, backend.name, backend.remote_tile_size or backend.tile_size
 
 
 def _itself(value: object) -> object:
@@ -145,7 +171,6 @@ def _itself(value: object) -> object:
 
 
 def _compute(
-    task: Task, queries: Shard, targets: Shard, rest: tuple[Any, ...], backend: str, cells: float
+    job: Job, queries: Shard, targets: Shard, selection: Selection, request: _Request
 ) -> Block:
-    task = replace(task, backend=choose_backend(backend, cells))
-    return compute(task, Tile(queries, targets, *rest))
+    return compute(job, Tile(queries, targets, selection, 0), _backend_for(request))

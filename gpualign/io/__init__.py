@@ -1,1 +1,1 @@
-"""Files in, melodies out, and back."""
+"""Readers, from bytes or another library's object to a `Score`, and the MIDI writer."""

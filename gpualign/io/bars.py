@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
-from gpualign.errors import GpualignError
-from gpualign.io.piece import MeterMark
-from gpualign.notation import TICKS, Key, Meter
+from gpualign.core.notation import TICKS, Key, Meter
+from gpualign.core.score import MeterMark
+from gpualign.support.errors import GpualignError
 
 MAX_TURNS = 100
 """How often one passage may be played."""

@@ -11,9 +11,9 @@ from functools import lru_cache
 from math import lcm
 from typing import NamedTuple
 
-from gpualign.errors import GpualignError
+from gpualign.core.notation import Key, Meter, semitones_above_c
 from gpualign.io.bars import Bar, Sheet, WrittenNote, key_of, meter_of
-from gpualign.notation import Key, Meter, semitones_above_c
+from gpualign.support.errors import GpualignError
 
 _QUARTER = lcm(*range(1, 33)) << 12
 """Units of time to the quarter note, in which tuplets and dots are whole numbers."""

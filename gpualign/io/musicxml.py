@@ -9,10 +9,10 @@ from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from gpualign.errors import GpualignError
+from gpualign.core.notation import TICKS, Key
 from gpualign.io.bars import Bar, Sheet, WrittenNote, key_of, meter_of
-from gpualign.io.table import number_in
-from gpualign.notation import TICKS, Key
+from gpualign.support.errors import GpualignError
+from gpualign.support.table_reader import number_in
 
 MAX_XML_BYTES = 64 << 20
 MAX_XML_NOTES = 200_000

@@ -7,13 +7,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from gpualign.errors import GpualignError
+from gpualign.core.line import MAX_TICKS, Line
+from gpualign.core.notation import PITCH_CLASS_PATTERN, REST, TICKS, Key, Meter
+from gpualign.core.score import MeterMark, Part, Score
 from gpualign.io.bars import meter_changes
-from gpualign.io.piece import MeterMark, Part, Piece, ReadOptions
-from gpualign.io.table import Names, Row, read_table
 from gpualign.io.typed import FIRST_PITCH_NEAR, parse_pitch
-from gpualign.melody import MAX_TICKS, Melody
-from gpualign.notation import PITCH_CLASS_PATTERN, REST, TICKS, Key, Meter
+from gpualign.support.errors import GpualignError
+from gpualign.support.table_reader import Names, Row, read_table
 
 _ONSET = {"onset": ["start", "onset_quarter", "start_time", "time", "offset"]}
 _DURATION = {"duration": ["dur", "length", "quarter_length", "quarterlength", "duration_quarter"]}
@@ -27,7 +27,7 @@ _LONGEST_USUAL = 32
 """Quarter notes. Where most notes are longer, the table is in another unit."""
 
 
-def note_rows(melody: Melody) -> list[dict[str, object]]:
+def note_rows(melody: Line) -> list[dict[str, object]]:
     """The rows that `read_notes_csv` reads back, with None for an empty cell.
 
     A meter takes two columns because a spreadsheet would turn 3/4 into a date.
@@ -56,7 +56,7 @@ def _quarters(ticks: int) -> float:
     return round(ticks / TICKS, 6)
 
 
-def read_notes_csv(data: bytes, options: ReadOptions) -> Iterable[Piece]:
+def read_notes_csv(data: bytes, _: bool | None) -> Iterable[Score]:
     """The one piece in a table of notes. With no onset column, each row follows the one above."""
     notes: list[tuple[float, float, int]] = []
     meters: list[MeterMark] = []
@@ -83,7 +83,7 @@ def read_notes_csv(data: bytes, options: ReadOptions) -> Iterable[Piece]:
     on_grid = (abs(edges - np.round(edges * TICKS) / TICKS) < _TYPED_ERROR).all(axis=0)
     zero = min(onsets[0], 0)
     return [
-        Piece(
+        Score(
             [Part(onsets - zero, ends - zero, pitches.astype(np.int8))],
             tuple(mark._replace(time=mark.time - zero) for mark in meter_changes(sorted(meters))),
             signature=signature,

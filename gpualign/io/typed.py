@@ -2,26 +2,37 @@
 
 import re
 
-from gpualign.errors import GpualignError
-from gpualign.io.table import number_in
-from gpualign.melody import Melody, Note
-from gpualign.notation import PITCH_CLASS_PATTERN, semitones_above_c
+from gpualign.core.notation import PITCH_CLASS_PATTERN, Note, semitones_above_c
+from gpualign.support.errors import GpualignError
+from gpualign.support.table_reader import number_in
 
 FIRST_PITCH_NEAR = 65
 """F4, so that a first note with no octave lies in the octave from middle C."""
 
 _NAME = re.compile(rf"({PITCH_CLASS_PATTERN})(-1|\d)?")
+_WORD = re.compile(r"[^\s,;|]+")
 _RESTS = ("r", "rest", "z")
 _DECIMAL_COMMA = re.compile(r"(?<!\S)[^\s,:]+:\d+,\d+(?=,?\s|$)")
 
 
-def parse_notes(text: str) -> Melody:
-    """Read notes written as PITCH or PITCH:LENGTH, apart by spaces, commas or bar lines.
+def is_typed(text: str) -> bool:
+    """Whether text is meant as notes, not as a file: it opens with a note and has no suffix."""
+    words = _WORD.findall(text)
+    name, colon, _ = words[0].partition(":") if words else ("", "", "")
+    is_name = _NAME.fullmatch(name.capitalize())
+    if len(words) < 2 and not (is_name and (colon or is_name[2])):
+        return False
+    is_note = is_name or name.isdecimal() or name.lower() in _RESTS
+    return bool(is_note) and not re.search(r"\\|[./][^\W\d]", text)
+
+
+def parse_notes(text: str) -> list[Note]:
+    """Read notes written as PITCH or PITCH:LENGTH, separated by spaces, commas or bar lines.
 
     A pitch is a name, a MIDI number, or `r` for a rest. A name with no octave takes the one nearest
     to the note before. A length counts quarter notes, and is 1 if left out.
 
-    >>> parse_notes("A4 C:2, r:1/2 67:0.5").notes
+    >>> parse_notes("A4 C:2, r:1/2 67:0.5")
     [(69, 1.0), (72, 2.0), (None, 0.5), (67, 0.5)]
     """
     text = re.sub(r" ?: ?", ":", " ".join(text.split()))
@@ -31,7 +42,7 @@ def parse_notes(text: str) -> Melody:
         )
     notes: list[Note] = []
     near = FIRST_PITCH_NEAR
-    for word in re.findall(r"[^\s,;|]+", text):
+    for word in _WORD.findall(text):
         name, colon, length = word.partition(":")
         pitch = parse_pitch(name, near)
         quarters = number_in(length) if colon else 1.0
@@ -41,7 +52,7 @@ def parse_notes(text: str) -> Melody:
             )
         notes.append((pitch, quarters))
         near = near if pitch is None else pitch
-    return Melody.from_notes(notes, name=text)
+    return notes
 
 
 def parse_pitch(text: str, near: int) -> int | None:
@@ -51,7 +62,7 @@ def parse_pitch(text: str, near: int) -> int | None:
     """
     if text.lower() in _RESTS:
         return None
-    if found := _NAME.fullmatch(text[:1] + text[1:].lower()):
+    if found := _NAME.fullmatch(text.capitalize()):
         step = semitones_above_c(found[1])
         pitch = step + 12 * (int(found[2]) + 1) if found[2] else near + (step - near + 5) % 12 - 5
     elif (number := number_in(text)) is not None and number.is_integer():

@@ -1,1 +1,1 @@
-"""All the music theory: turns melodies into the integers that back ends work on."""
+"""Music theory that the methods share: interval weights, key finding and metric trees."""

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from gpualign.arrays import Floats, Ints
-from gpualign.jit import jit
-from gpualign.melody import Melody
-from gpualign.model.costs import SCALES
-from gpualign.notation import REST, Key
-from gpualign.packed import NO_KEY, Packed, key_of_code
+from gpualign.core.line import Line
+from gpualign.core.loops import SILENCE, fill_histogram
+from gpualign.core.notation import REST, SCALES, Key
+from gpualign.core.packed import NO_KEY, Packed, key_of_code
+from gpualign.support.arrays import Floats, Ints
+from gpualign.support.errors import GpualignError
+from gpualign.support.jit import jit
 
 # Krumhansl & Kessler (1982): how well each semitone above the tonic fits a major or a minor key.
 _RATINGS = np.array(
@@ -41,7 +42,15 @@ def keys_of(melodies: Packed) -> Ints:
     return keys
 
 
-def key_of(melody: Melody) -> Key:
+def key_of(melody: Line) -> Key:
+    """The key given for a melody, or else the one that its notes and its signature suggest.
+
+    Parameters
+    ----------
+    melody : Melody
+    """
+    if not isinstance(melody, Line):
+        raise GpualignError("expected a Melody; `load` makes one")
     key = key_of_code(int(keys_of(Packed.of([melody]))[0]))
     assert key is not None
     return key
@@ -49,19 +58,18 @@ def key_of(melody: Melody) -> Key:
 
 @jit
 def _find_keys(starts: Ints, pitches: Ints, lengths: Ints, stated: Ints, keys: Ints) -> None:
-    time, fits = np.empty(12, np.float64), np.empty(24, np.float64)
+    time, fits = np.empty(SILENCE + 1), np.empty(24)
     for melody in range(len(keys)):
         keys[melody], signature = stated[2 * melody], int(stated[2 * melody + 1])
         if keys[melody] != NO_KEY:
             continue
+        fill_histogram(pitches, lengths, starts[melody], starts[melody + 1], time)
+        total, final = 0.0, starts[melody + 1] - 1
         for pitch_class in range(12):
-            time[pitch_class] = 0
-        total = last = 0
-        for note in range(np.uint64(starts[melody]), np.uint64(starts[melody + 1])):
-            if pitches[note] != REST:
-                last = int(pitches[note]) % 12
-                time[np.uint8(last)] += lengths[note]
-                total += int(lengths[note])
+            total += time[pitch_class]
+        while pitches[final] == REST:
+            final -= 1
+        last = int(pitches[final]) % 12
 
         # Counting from the last note breaks ties the same way in every transposition.
         spread = 1e-9
@@ -88,7 +96,7 @@ def _find_keys(starts: Ints, pitches: Ints, lengths: Ints, stated: Ints, keys: I
 
 
 @jit
-def _bears_out(time: Floats, total: int, major: int) -> bool:
+def _bears_out(time: Floats, total: float, major: int) -> bool:
     claimed, least = 0.0, np.inf
     for tonic in range(12):
         off = 0.0

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-from gpualign.errors import GpualignError
+from gpualign.support.errors import GpualignError
 
 PRESETS = ("variants", "paper", "atonal", "rhythm", "copies")
 DECIMALS = 3
@@ -71,6 +71,7 @@ class Model:
         """A preset by name, or a TOML file whose settings replace those of its `base` preset."""
         if isinstance(source, Model):
             return source
+        _require(isinstance(source, str | PathLike), "a model is a preset's name or a path")
         if isinstance(source, str) and source in PRESETS:
             return _preset(source)
         try:

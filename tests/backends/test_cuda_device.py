@@ -9,9 +9,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from gpualign.backends import Backend, cuda
+import gpualign as ga
+from gpualign.backends import choose_backend
 from gpualign.backends.cuda import device
-from gpualign.errors import GpualignError
+from gpualign.support.errors import GpualignError
 from tests.backends.test_sequence import (
     assert_equals_reference,
     batch,
@@ -20,8 +21,6 @@ from tests.backends.test_sequence import (
     random_costs,
 )
 from tests.emulator import emulated_device
-
-CUDA = Backend("cuda")
 
 
 def small_problem(seed, count=6):
@@ -35,7 +34,8 @@ def status_with(monkeypatch):
     def status(cupy):
         monkeypatch.setitem(sys.modules, "cupy", cupy)
         monkeypatch.setattr(device, "machine", device.machine.__wrapped__)
-        return cuda.status()
+        cuda = ga.info()[0]
+        return cuda["works"], cuda["detail"]
 
     return status
 
@@ -53,7 +53,7 @@ def test_status_names_a_missing_driver_in_one_line(status_with):
     runtime = SimpleNamespace(getDeviceCount=fail)
     works, detail = status_with(SimpleNamespace(cuda=SimpleNamespace(runtime=runtime)))
     assert not works
-    assert detail.endswith("(cudaErrorInsufficientDriver)")
+    assert detail.endswith("(RuntimeError: cudaErrorInsufficientDriver)")
 
 
 def test_kernel_sources_are_ascii():
@@ -65,17 +65,19 @@ def test_kernel_sources_are_ascii():
 def test_threads_share_all_devices():
     problems = [small_problem(seed) for seed in range(3)] * 4
     with emulated_device(devices=2) as cupy, ThreadPoolExecutor(6) as pool:
-        assert cuda.device_count() == 2
-        assert cuda.status().detail.startswith("2 × warp emulator")
-        list(pool.map(lambda each: assert_equals_reference(CUDA, *each), problems))
+        assert choose_backend("cuda").describe().startswith("2 × warp emulator")
+        list(
+            pool.map(lambda each: assert_equals_reference(choose_backend("cuda"), *each), problems)
+        )
     assert {number for number, _ in cupy.launches} == {0, 1}
 
 
 @pytest.mark.emulated
 def test_every_device_is_lent_before_any_is_lent_twice():
-    with emulated_device(devices=2) as cupy, ExitStack() as stack:
-        assert [stack.enter_context(device.borrow()).number for _ in range(4)] == [0, 1, 0, 1]
-        assert cupy.current.device == 1
+    with emulated_device(devices=2), ExitStack() as stack:
+        machine = device.machine()
+        slots = [stack.enter_context(machine.reserve(machine.devices)) for _ in range(4)]
+        assert [gpu.number for gpu, _ in slots] == [0, 1, 0, 1]
 
 
 @pytest.mark.emulated
@@ -84,7 +86,9 @@ def test_a_corpus_stays_on_the_device_for_as_long_as_it_lives():
     corpus, costs = random_batch(rng, [37] * 3), random_costs(rng, "global")
     with emulated_device() as cupy:
         for _ in range(3):
-            assert_equals_reference(CUDA, *problem(rng, random_batch(rng, [9]), corpus, costs))
+            assert_equals_reference(
+                choose_backend("cuda"), *problem(rng, random_batch(rng, [9]), corpus, costs)
+            )
         assert cupy.uploads.count(37 * 3) == 2  # codes and lengths
         del corpus, costs
         gc.collect()
@@ -96,7 +100,9 @@ def test_pairs_go_in_tiles_when_memory_is_short():
     rng = np.random.default_rng(2)
     both = random_batch(rng, rng.integers(1, 4, 70), [1, 2])
     with emulated_device(memory=30_000):  # less than the pairs themselves take
-        assert_equals_reference(CUDA, *problem(rng, both, both, random_costs(rng, "local")))
+        assert_equals_reference(
+            choose_backend("cuda"), *problem(rng, both, both, random_costs(rng, "local"))
+        )
 
 
 @pytest.mark.emulated
@@ -105,8 +111,8 @@ def test_rings_shrink_to_one_warp_and_then_give_a_clear_error():
     held, runs = batch(rng, [[100]] * 5), batch(rng, [[1] * 100] * 2)
     arguments = problem(rng, held, runs, random_costs(rng, "global"))
     with emulated_device(memory=200_000):
-        assert_equals_reference(CUDA, *arguments)
+        assert_equals_reference(choose_backend("cuda"), *arguments)
     with emulated_device(memory=100_000):
         for _ in range(device.STREAMS + 1):  # a failure must give its stream back
             with pytest.raises(GpualignError, match="out of memory"):
-                CUDA.sequence_scores(*arguments)
+                choose_backend("cuda").sequence_scores(*arguments)

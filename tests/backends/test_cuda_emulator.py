@@ -32,7 +32,7 @@ __global__ void probe(int which, int* out) {
 @pytest.fixture
 def probe(tmp_path, monkeypatch):
     def run(which, dtype=np.int32):
-        with emulated_device(), device.borrow() as gpu:
+        with emulated_device(), (gpu := device.machine().devices[0]).activated():
             out = gpu.allocate(64, dtype)
             gpu.launch("probe.cu", "probe", 2, 64, np.int32(which), out, shared=256)
             return gpu.download(out).tolist()

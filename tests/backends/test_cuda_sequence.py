@@ -7,10 +7,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gpualign.backends import Backend
+from gpualign.backends import Mode, choose_backend
 from gpualign.backends.cuda import plan
 from gpualign.backends.cuda.sequence import SOURCE, kernel_name
-from gpualign.backends.problems import Mode, Pairs
+from gpualign.backends.problems import Pairs
 from tests.backends.test_sequence import batch, problem, random_batch, random_costs
 from tests.emulator import emulated_device
 from tests.emulator.nvrtc import ARCHITECTURES, assert_compiles_cleanly
@@ -28,7 +28,7 @@ on_cuda = pytest.mark.parametrize(
 
 def assert_equals_cpu(backend, *arguments):
     """The cpu back end passes the same conformance suite, and is quick on large problems."""
-    expected = Backend("cpu").sequence_scores(*arguments)
+    expected = choose_backend("cpu").sequence_scores(*arguments)
     np.testing.assert_array_equal(backend.sequence_scores(*arguments), expected)
 
 
@@ -114,7 +114,9 @@ def test_usual_tunes_need_only_shared_memory():
     rng = np.random.default_rng(6)
     both = random_batch(rng, [16, 50, 190, 384], [6, 12, 12, 24, 48])
     with emulated_device() as cupy:
-        assert_equals_cpu(Backend("cuda"), *problem(rng, both, both, random_costs(rng, "global")))
+        assert_equals_cpu(
+            choose_backend("cuda"), *problem(rng, both, both, random_costs(rng, "global"))
+        )
     assert all(kernel.endswith("true>") for _, kernel in cupy.launches)
 
 
@@ -123,7 +125,7 @@ def test_launches_cover_each_pair_once_with_enough_rows(runs):
     both = random_batch(np.random.default_rng(7), [1, 18, 50, 129, 384])
     queries = np.repeat(*np.array(runs, np.int32).T)
     covered = np.zeros(len(queries), int)
-    for launch in plan.launches(both, both, Pairs(queries, queries[::-1]), shared=True):
+    for launch in plan.launches(both, both, Pairs(queries, queries[::-1]), plan.SHARED_ROWS):
         tasks = np.diff(launch.runs[:, 0], append=launch.tasks)
         for warps, (_, first, count, query, team_size) in zip(tasks, launch.runs, strict=True):
             assert (queries[first : first + count] == query).all()

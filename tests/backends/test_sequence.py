@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from gpualign.arrays import starts_of
-from gpualign.backends import Backend
+from gpualign.backends import choose_backend
 from gpualign.backends.problems import LinkCosts, Pairs, Sequences
+from gpualign.support.arrays import starts_of
 from tests.naive import naive_score
 
 MODES = ["global", "within", "local"]
@@ -38,9 +38,11 @@ def problem(rng, queries, targets, costs):
 
 
 def assert_equals_reference(backend, *arguments):
+    """The reference itself is held to the cpu back end, which shares no code with it."""
     scores = backend.sequence_scores(*arguments)
+    twin = choose_backend("cpu" if backend.name == "reference" else "reference")
     assert scores.dtype == np.int32
-    np.testing.assert_array_equal(scores, Backend("reference").sequence_scores(*arguments))
+    np.testing.assert_array_equal(scores, twin.sequence_scores(*arguments))
 
 
 def notes_of(sequences, index, recode):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gpualign.backends import Backend
+from gpualign.backends import choose_backend
 from gpualign.backends.problems import EditCosts, Pairs
 from tests.backends.trees import (
     LABELS,
@@ -23,7 +23,7 @@ from tests.backends.trees import (
     rooted,
 )
 
-REFERENCE = Backend("reference")
+REFERENCE = choose_backend("reference")
 
 
 def assert_equals_reference(backend, queries, targets, costs, pairs=None):

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from gpualign.backends import Backend
+from gpualign.backends import choose_backend
 from gpualign.backends.cpu import tree as cpu
 from gpualign.backends.cuda import tree as cuda
 from gpualign.backends.problems import EditCosts
 from gpualign.backends.subtrees import distinct_subtrees
-from gpualign.errors import GpualignError
+from gpualign.support.errors import GpualignError
 from tests.backends.trees import (
     LABELS,
     UNIT,
@@ -30,7 +30,7 @@ def problem_of(queries, targets, size, costs=UNIT):
         for count in (queries, targets)
     )
     problem = a, b, all_pairs(a, b), costs
-    return problem, Backend("reference").tree_distances(*problem).tolist()
+    return problem, choose_backend("reference").tree_distances(*problem).tolist()
 
 
 def test_subtrees_share_an_id_exactly_when_they_are_equal():
@@ -56,7 +56,7 @@ def test_cpu_chunks_and_widths_change_nothing(monkeypatch, chunk, indel):
 def test_the_cpu_takes_targets_of_more_than_65535_nodes():
     bar = random_tree(np.random.default_rng(2), 10)
     short, long = rooted([bar] * 3), rooted([bar] * 7000)
-    assert distance(Backend("cpu"), short, long, UNIT) == 69970
+    assert distance(choose_backend("cpu"), short, long, UNIT) == 69970
 
 
 def test_trees_past_the_memory_limit_are_refused(backend):
@@ -71,9 +71,9 @@ def test_trees_past_the_memory_limit_are_refused(backend):
 def test_cuda_launches_once_a_level_and_keeps_batches_resident():
     problem, expected = problem_of(2, 5, 20)
     with emulated_device() as cupy:
-        assert cuda.distances(*problem).tolist() == expected
+        assert choose_backend("cuda").tree_distances(*problem).tolist() == expected
         launches, uploads = len(cupy.launches), len(cupy.uploads)
-        assert cuda.distances(*problem).tolist() == expected
+        assert choose_backend("cuda").tree_distances(*problem).tolist() == expected
     _, subtrees = distinct_subtrees(problem[1], np.arange(5), LABELS, rootless=False, together=True)
     assert launches == subtrees.levels.max() + 1
     assert len(cupy.uploads) - uploads == 4  # the pairs' three arrays, and the costs
@@ -83,7 +83,7 @@ def test_cuda_launches_once_a_level_and_keeps_batches_resident():
 def test_cuda_splits_pairs_that_exceed_its_memory():
     problem, expected = problem_of(4, 12, 25)
     with emulated_device(memory=40_000) as cupy:
-        assert cuda.distances(*problem).tolist() == expected
+        assert choose_backend("cuda").tree_distances(*problem).tolist() == expected
     assert cupy.launches.count((0, cuda.WHOLE_TREES)) > 1
 
 

@@ -3,8 +3,8 @@
 import apted
 import numpy as np
 
-from gpualign.arrays import starts_of
 from gpualign.backends.problems import EditCosts, Pairs, Trees
+from gpualign.support.arrays import starts_of
 
 LABELS = 5
 UNIT = EditCosts((1 - np.eye(LABELS)).astype(np.int16))

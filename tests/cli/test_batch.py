@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 import gpualign as ga
-from gpualign.backends import status_of
 from tests.melodies import EXAMPLES, random_melody
 
 QUERY = EXAMPLES / "query.mid"
@@ -89,12 +88,13 @@ def test_each_failure_is_one_line(run, corpus, tmp_path):
         assert message in result.stderr
 
 
-@pytest.mark.skipif(status_of("cuda").works, reason="CUDA works here")
 def test_a_missing_back_end_says_how_to_get_it(run, corpus):
+    if (cuda := ga.info()[0])["works"]:
+        pytest.skip("CUDA works here")
     result = run("batch", corpus, QUERY, "--backend", "cuda")
     assert result.exit_code == 1
-    assert status_of("cuda").detail in result.stderr
-    assert status_of("cuda").detail in run("info").stdout
+    assert cuda["detail"] in result.stderr
+    assert cuda["detail"] in run("info").stdout
 
 
 def python(code, *arguments, **options):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import gpualign as ga
+from gpualign.core.notation import Key, Meter, Tempo
 from gpualign.corpus import collection, index_file
-from gpualign.notation import Key, Meter, Tempo
 from tests.melodies import EXAMPLES
 
 VERSION_1 = Path(__file__).parents[1] / "data" / "version-1.index"

@@ -1,14 +1,13 @@
 import io
 import os
 import shutil
-import sys
 import tarfile
 import zipfile
 
 import pytest
 
 import gpualign as ga
-from gpualign.corpus import sources, workers
+from gpualign.corpus import sources
 from tests.melodies import EXAMPLES
 
 TUNE = (EXAMPLES / "query.mid").read_bytes()
@@ -69,30 +68,6 @@ def test_archives_that_expand_too_far_are_refused(tmp_path, monkeypatch):
     for name in ("a.zip", "a.tgz"):
         with pytest.raises(ga.GpualignError, match="expands to over the limit"):
             ga.Corpus(tmp_path / name)
-
-
-FRAGILE_READER = """
-import os, time
-from gpualign.corpus import workers
-read = workers.read_files
-def fragile(names, *others):
-    if "crash.mid" in names: os.abort()
-    if "hang.mid" in names: time.sleep(600)
-    return read(names, *others)
-workers.read_files = fragile
-workers.serve()
-"""
-
-
-def test_a_crash_or_a_hang_costs_one_file(tmp_path, monkeypatch):
-    ga.load(EXAMPLES / "query.mid")  # so that no worker has to compile
-    monkeypatch.setattr(workers.Workers, "command", (sys.executable, "-c", FRAGILE_READER))
-    monkeypatch.setattr(workers, "SECONDS_ALLOWED", 5)
-    for name in ("a.mid", "crash.mid", "hang.mid", "z.mid"):
-        (tmp_path / name).write_bytes(TUNE)
-    corpus = ga.Corpus(tmp_path)
-    assert corpus.names == ["a.mid", "z.mid"]
-    assert [name for name, _ in corpus.skipped] == ["crash.mid", "hang.mid"]
 
 
 def test_one_tune_of_many_is_chosen_by_number():

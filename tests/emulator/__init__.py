@@ -3,7 +3,6 @@
 from contextlib import contextmanager
 from unittest.mock import patch
 
-from gpualign.backends import status_of
 from gpualign.backends.cuda import device
 from tests.emulator import host
 from tests.emulator.fake_cupy import FakeCupy
@@ -15,9 +14,5 @@ def emulated_device(devices=1, memory=1 << 30):
     host.compiler()
     cupy = FakeCupy(devices, memory)
     machine = device.Machine(cupy)
-    status_of.cache_clear()
-    try:
-        with patch.object(device, "machine", lambda: machine):
-            yield cupy
-    finally:
-        status_of.cache_clear()
+    with patch.object(device, "machine", lambda: machine):
+        yield cupy

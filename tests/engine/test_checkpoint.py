@@ -11,8 +11,8 @@ from click.testing import CliRunner
 
 import gpualign as ga
 from gpualign.cli import cli
-from gpualign.engine import checkpoint, jobs
-from gpualign.engine.settings import Settings
+from gpualign.engine import checkpoint, gather, jobs
+from gpualign.methods import method_for
 from tests.corpora import altered, example_index, random_tunes, segmented, small_tiles
 
 TUNES = random_tunes(30)
@@ -21,9 +21,10 @@ FINISHED = 9
 KILLED_AT_THE_SIXTH_TILE = """
 import itertools, os, signal
 from gpualign.cli import main
-from gpualign.engine import checkpoint, tiles
+from gpualign.backends.cpu import CpuBackend, TileSize
+from gpualign.engine import checkpoint
 
-tiles.GRAINS["cpu"] = tiles.Grain(1, 100_000, 64)
+CpuBackend.tile_size = TileSize(1, 100_000, 64)
 checkpoint.SECONDS_BEFORE_SAVING = 0
 original, calls = checkpoint.Checkpoint._save, itertools.count(1)
 
@@ -49,7 +50,7 @@ def _saving_at_once(tmp_path, monkeypatch):
 def computed(monkeypatch):
     """The tiles that are really computed."""
     tiles, compute = [], jobs.compute
-    monkeypatch.setattr(jobs, "compute", lambda task, t: tiles.append(t) or compute(task, t))
+    monkeypatch.setattr(jobs, "compute", lambda *a: tiles.append(a[1]) or compute(*a))
     return tiles
 
 
@@ -61,9 +62,9 @@ def pdist(tunes, stop_after=None, **settings):
             yield block
 
     with checkpoint.Checkpoint() as saved:
-        measure, execution = Settings(**settings).measure(), jobs.Execution(threads=1)
-        found = jobs.blocks(measure, segmented(tunes), None, execution, checkpoint=saved)
-        return jobs.condensed(until_stopped(found), len(tunes), False)
+        method, execution = method_for(settings), {"threads": 1}
+        found = jobs.blocks(method, segmented(tunes), None, execution, checkpoint=saved)
+        return gather.condensed(until_stopped(found), len(tunes), False)
 
 
 def interrupted():

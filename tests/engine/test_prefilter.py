@@ -1,10 +1,10 @@
 import pytest
 
 import gpualign as ga
-from gpualign.backends import Backend
+from gpualign.backends.problems import Keep
 from gpualign.engine import prefilter
-from gpualign.engine.settings import Settings
-from gpualign.engine.tiles import Task
+from gpualign.engine.tiles import Job
+from gpualign.methods import method_for
 from tests.corpora import altered, random_tunes, segmented
 
 TUNES = random_tunes(400)
@@ -24,8 +24,8 @@ def test_it_finds_the_groups_that_the_exhaustive_search_finds():
 
 
 def test_candidates_are_few_and_each_comes_once():
-    corpus, task = segmented(TUNES, 4000), Task(Settings().measure(), Backend("cpu"), True)
-    lists = prefilter.candidates(task, corpus, corpus, None)
+    corpus, job = segmented(TUNES, 4000), Job(method_for({}), Keep(), True)
+    lists = prefilter.candidates(job, corpus, corpus, None)
     pairs = [pair for each, _ in lists for pair in zip(*each, strict=True)]
     assert len(set(pairs)) == len(pairs) <= prefilter.KEPT_FOR_DUPLICATES * len(TUNES)
     assert all(query < target for query, target in pairs)
@@ -44,7 +44,7 @@ def test_an_excerpt_finds_its_source_however_short(mode, notes):
     assert hit.match == TUNES[77].name
 
 
-def test_melodies_with_no_figures_are_no_trouble():
+def test_melodies_with_no_ngrams_are_no_trouble():
     single = [ga.Melody.from_notes([(60, 1)])] * 300
     assert len(ga.search(single, single[0], prefilter=True)) == 10
     assert ga.search(single, TUNES[0], prefilter=True) == []

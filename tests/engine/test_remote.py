@@ -4,6 +4,9 @@ import os
 import signal
 import socket
 import sys
+import threading
+import time
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,9 +14,11 @@ from click.testing import CliRunner
 
 import gpualign as ga
 from gpualign.cli import cli
-from gpualign.engine.jobs import Execution, blocks, condensed
-from gpualign.engine.settings import Settings
-from tests.corpora import altered, example_index, random_tunes, segmented, small_tiles
+from gpualign.engine import remote
+from gpualign.engine.gather import condensed
+from gpualign.engine.jobs import blocks
+from gpualign.methods import method_for
+from tests.corpora import altered, example_index, random_tunes, segmented
 from tests.melodies import EXAMPLES
 
 distributed = pytest.importorskip("distributed")
@@ -39,7 +44,8 @@ def client():
 
 @pytest.fixture(autouse=True)
 def _many_tiles():
-    with small_tiles(cells=100_000):
+    asked = remote._tile_size
+    with patch.object(remote, "_tile_size", lambda *a: asked(*a)._replace(cells=100_000, pairs=64)):
         yield
 
 
@@ -57,9 +63,9 @@ def test_rankings_and_groups_are_the_same(client):
 @pytest.mark.parametrize("words", [["matrix"], ["dedupe"], ["batch", str(EXAMPLES / "query.mid")]])
 def test_commands_take_a_scheduler(client, words, tmp_path):
     words = [words[0], example_index(tmp_path), *words[1:]]
-    remote = CliRunner().invoke(cli, [*words, "--scheduler", client.scheduler.address])
-    assert "Dask workers: 2" in remote.stderr
-    assert remote.stdout == CliRunner().invoke(cli, words).stdout
+    result = CliRunner().invoke(cli, [*words, "--scheduler", client.scheduler.address])
+    assert "Dask workers: 2" in result.stderr
+    assert result.stdout == CliRunner().invoke(cli, words).stdout
 
 
 def test_shards_are_sent_once_and_all_workers_help(client):
@@ -71,8 +77,10 @@ def test_shards_are_sent_once_and_all_workers_help(client):
 
 
 def test_a_back_end_that_the_workers_lack_is_named(client):
-    with pytest.raises(ga.GpualignError, match=r"the worker at .* unknown back end"):
-        ga.pdist(CORPUS, client=client, backend="abacus")
+    if ga.info()[0]["works"]:
+        pytest.skip("CUDA works here")
+    with pytest.raises(ga.GpualignError, match=r"the worker at .* the cuda back end"):
+        ga.pdist(CORPUS, client=client, backend="cuda")
 
 
 def test_a_worker_may_be_killed_mid_run(client):
@@ -83,8 +91,36 @@ def test_a_worker_may_be_killed_mid_run(client):
             yield block
         assert number > 15
 
-    found = blocks(Settings().measure(), CORPUS, None, Execution(client=client))
+    found = blocks(method_for({}), CORPUS, None, {"client": client})
     assert np.array_equal(condensed(with_a_death(found), len(CORPUS), False), ga.pdist(CORPUS))
+
+
+def test_a_cluster_that_loses_every_worker_says_so_and_finishes_when_one_joins(caplog, monkeypatch):
+    monkeypatch.setattr(remote, "SECONDS_BETWEEN_POLLS", 0.05)
+
+    def rejoin_once_warned():
+        deadline = time.monotonic() + 30
+        while "has no workers" not in caplog.text and time.monotonic() < deadline:
+            time.sleep(0.05)
+        cluster.scale(1)
+
+    def with_desertion(found):
+        yield next(found)
+        cluster.scale(0)
+        while client.nthreads():
+            time.sleep(0.05)
+        threading.Thread(target=rejoin_once_warned).start()
+        yield from found
+
+    where = {"host": "127.0.0.1", "dashboard_address": None, "processes": False, "protocol": "tcp"}
+    where["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **where) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        found = with_desertion(blocks(method_for({}), CORPUS, None, {"client": client}))
+        assert np.array_equal(condensed(found, len(CORPUS), False), ga.pdist(CORPUS))
+    assert "has no workers" in caplog.text
 
 
 def test_an_absent_scheduler_is_one_line(monkeypatch):

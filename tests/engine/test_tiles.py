@@ -4,51 +4,57 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpualign as ga
-from gpualign.backends import Backend
-from gpualign.backends.problems import Pairs
-from gpualign.engine import jobs
-from gpualign.engine.settings import Settings
-from gpualign.engine.tiles import Task, compute, plan, plan_listed
+from gpualign.backends import choose_backend
+from gpualign.backends.problems import Keep, Pairs
+from gpualign.engine import gather, shards
+from gpualign.engine.tiles import Job, compute, plan, plan_listed
+from gpualign.methods import method_for
 from tests.corpora import random_tunes, segmented, small_tiles
+from tests.emulator import emulated_device
 
-MEASURE, CPU = Settings().measure(), Backend("cpu")
+METHOD, CPU = method_for({}), choose_backend("cpu")
+RECTANGLE = Job(METHOD, Keep(), triangle=False)
 TUNES = random_tunes(90, sizes=(1, 40))
-grains = st.tuples(st.integers(5_000, 10**6), st.integers(40, 4000), st.integers(1, 3))
+sizes = st.tuples(st.integers(5_000, 10**6), st.integers(40, 4000), st.integers(1, 3))
 
 
-def scored(task, tiles):
-    blocks = (compute(task, tile) for tile in tiles)
+def scored(job, tiles):
+    blocks = (compute(job, tile, CPU) for tile in tiles)
     return sorted(pair for block in blocks for pair in zip(*block[:2], strict=True))
 
 
-@given(grains, st.integers(1, 90), st.booleans(), st.none() | st.sets(st.integers(0, 89)))
-def test_every_pair_is_scored_exactly_once(grain, count, triangle, chosen):
+@given(sizes, st.integers(1, 90), st.booleans(), st.none() | st.sets(st.integers(0, 89)))
+def test_every_pair_is_scored_exactly_once(size, count, triangle, chosen):
     queries = segmented(TUNES[:count], 300)
     targets = queries if triangle else segmented(TUNES[20:], 900)
     rows = range(count) if chosen is None else sorted(each for each in chosen if each < count)
-    task = Task(MEASURE, CPU, triangle)
-    with small_tiles(*grain):
-        tiles = plan(task, queries, targets, None if chosen is None else np.array(rows, int))
-        found = scored(task, tiles)
+    job = Job(METHOD, Keep(), triangle)
+    with small_tiles(*size):
+        tiles = plan(
+            job, CPU.tile_size, queries, targets, None if chosen is None else np.array(rows, int)
+        )
+        found = scored(job, tiles)
     if triangle:
         assert found == [(i, j) for i in rows for j in rows if i < j]
     else:
         assert found == [(i, j) for i in rows for j in range(len(targets))]
 
 
-@given(grains, st.sets(st.tuples(st.integers(0, 89), st.integers(0, 89))))
-def test_listed_pairs_are_scored_exactly_once(grain, wanted):
-    corpus, task = segmented(TUNES), Task(MEASURE, CPU)
+@given(sizes, st.sets(st.tuples(st.integers(0, 89), st.integers(0, 89))))
+def test_listed_pairs_are_scored_exactly_once(size, wanted):
+    corpus, job = segmented(TUNES), RECTANGLE
     pairs = Pairs(*np.array(list(wanted), np.int32).reshape(-1, 2).T)
-    with small_tiles(*grain):
-        assert scored(task, plan_listed(task, corpus, corpus, [(pairs, 1.0)])) == sorted(wanted)
+    with small_tiles(*size):
+        assert scored(
+            job, plan_listed(job, CPU.tile_size, corpus, corpus, [(pairs, 1.0)])
+        ) == sorted(wanted)
 
 
 def test_tiles_are_balanced_by_cells_even_around_a_long_query():
     queries = ga.Corpus([*TUNES[:5], *random_tunes(1, sizes=(2000, 2001)), *TUNES[5:]])
     targets = ga.Corpus(TUNES * 20)
     with small_tiles(cells=4 * 10**6, pairs=10**6):
-        cells = [tile.cells for tile in plan(Task(MEASURE, CPU), queries, targets)]
+        cells = [tile.cells for tile in plan(RECTANGLE, CPU.tile_size, queries, targets)]
     assert sum(cells) == pytest.approx(queries.sizes.sum() * targets.sizes.sum())
     assert max(cells) < 3 * np.mean(cells)
 
@@ -62,10 +68,24 @@ def test_neither_threads_nor_tiles_change_a_bit(method):
 
 def test_a_matrix_that_cannot_fit_is_refused_before_any_work():
     with pytest.raises(ga.GpualignError, match="GB"):
-        jobs.condensed(map(pytest.fail, ["a tile was asked for"]), 10**8, False)
+        gather.condensed(map(pytest.fail, ["a tile was asked for"]), 10**6, False)
 
 
-def test_gpus_not_cores_set_the_number_of_threads(monkeypatch):
-    monkeypatch.setattr("gpualign.backends.cuda.device_count", lambda: 8)
-    threads = [jobs.threads_for(Backend("cuda"), asked) for asked in (None, 1, 500)]
-    assert threads == [32, 1, 32]
+def test_gpus_not_cores_set_the_number_of_threads():
+    with emulated_device(devices=8):
+        assert [choose_backend("cuda").threads(asked) for asked in (None, 1, 500)] == [32, 1, 32]
+
+
+def test_the_least_recently_used_shard_is_evicted(monkeypatch):
+    monkeypatch.setattr(shards, "SHARDS_KEPT", 2)
+    corpus, methods = ga.Corpus(TUNES), [method_for({"max_group": n}) for n in (1, 2, 3)]
+    first, second = (shards.shard_of(corpus, range(1), method) for method in methods[:2])
+    assert shards.shard_of(corpus, range(1), methods[0]) is first
+    shards.shard_of(corpus, range(1), methods[2])
+    assert shards.shard_of(corpus, range(1), methods[0]) is first
+    assert shards.shard_of(corpus, range(1), methods[1]) is not second
+
+
+def test_a_corpus_with_more_shards_than_are_kept_gives_the_same_result(monkeypatch):
+    monkeypatch.setattr(shards, "SHARDS_KEPT", 2)
+    assert np.array_equal(ga.cdist(TUNES[:3], segmented(TUNES)), ga.cdist(TUNES[:3], TUNES))

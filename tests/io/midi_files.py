@@ -2,8 +2,7 @@
 
 import struct
 
-from gpualign.io.piece import ReadOptions
-from gpualign.io.read import read_melodies
+from bench.reading import read_melodies
 
 PITCHES = [60, 60, 67, 67, 69, 69, 67, 65, 65, 64, 64, 62, 62, 60]
 ONSETS = [0, 1, 2, 3, 4, 5, 6, 8, 9, 10, 11, 12, 13, 14]
@@ -50,5 +49,5 @@ def midi(*chunks, layout=1, count=None, division=480):
 
 
 def read(data, **options):
-    (melody,) = read_melodies("tune.mid", data, ReadOptions(**options))
+    (melody,) = read_melodies("tune.mid", data, **options)
     return melody

@@ -3,8 +3,7 @@
 import io
 import zipfile
 
-from gpualign.io.piece import ReadOptions
-from gpualign.io.read import read_melodies
+from bench.reading import read_melodies
 
 ABC = """X:1
 T:Air
@@ -109,7 +108,7 @@ FILES = {
 
 def read_all(suffix, content, **options):
     data = content.encode() if isinstance(content, str) else content
-    return read_melodies(f"tune.{suffix}", data, ReadOptions(**options))
+    return read_melodies(f"tune.{suffix}", data, **options)
 
 
 def read(suffix, content, **options):

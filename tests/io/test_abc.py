@@ -1,10 +1,9 @@
 import pytest
 
-from gpualign.errors import GpualignError
-from gpualign.io.abc import read_abc
-from gpualign.io.piece import ReadOptions
-from gpualign.io.read import Skipped
-from gpualign.notation import Key, Meter
+from gpualign.core.notation import Key, Meter
+from gpualign.corpus.decoding import Skipped
+from gpualign.io.abc.read import read_abc
+from gpualign.support.errors import GpualignError
 from tests.io.scores import ABC, read, read_all
 
 
@@ -100,7 +99,7 @@ def test_bar_lines_fall_where_they_are_written(body, meters):
 
 def test_voices_are_named_parts_and_drums_are_left_out():
     body = 'V:S name="Soprano"\nc4|\nV:B clef=bass\nC,4|\nV:D\n%%MIDI channel 10\nE4|\n[V:S]d4|'
-    [piece] = read_abc(tune(body).encode(), ReadOptions())
+    [piece] = read_abc(tune(body).encode(), None)
     assert [(part.name, *part.pitches) for part in piece.parts] == [("Soprano", 72, 74), ("B", 48)]
 
 

@@ -1,5 +1,5 @@
 from examples.build import HERE, example_files
-from gpualign.io.table import read_table
+from gpualign.support.table_reader import read_table
 
 
 def test_the_example_files_are_what_their_source_builds():

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpualign.errors import GpualignError
-from gpualign.io import midi_repair
-from gpualign.io.piece import ReadOptions
-from gpualign.io.read import Skipped, read_melodies
-from gpualign.notation import TICKS, Key
+from bench.reading import read_melodies
+from gpualign.core.notation import TICKS, Key
+from gpualign.corpus.decoding import Skipped
+from gpualign.io.midi import repair
+from gpualign.support.errors import GpualignError
 from tests.io.midi_files import (
     END,
     ONSETS,
@@ -140,7 +140,7 @@ def test_files_with_no_melody_name_the_cause(name, cause):
     [
         pytest.param(midi(), "no tracks", id="header"),
         pytest.param(midi(track(PLAIN), division=0), "no unit of time", id="division"),
-        pytest.param(midi(*[track([])] * (midi_repair.MAX_TRACKS + 1)), "limit", id="tracks"),
+        pytest.param(midi(*[track([])] * (repair.MAX_TRACKS + 1)), "limit", id="tracks"),
         pytest.param(midi(chunk((b"\1" + AT_100_QPM) * 100_001)), "tempos", id="marks"),
     ],
 )
@@ -150,7 +150,7 @@ def test_impossible_files_are_refused(data, cause):
 
 
 def test_a_file_over_the_note_limit_is_refused_before_it_is_parsed():
-    notes = b"\0\x90\x3c\x40" + b"\1\x3c\x40" * 3 * midi_repair.MAX_FILE_NOTES
+    notes = b"\0\x90\x3c\x40" + b"\1\x3c\x40" * 3 * repair.MAX_FILE_NOTES
     with pytest.raises(GpualignError, match="limit of 1,000,000"):
         read(midi(chunk(notes)))
 
@@ -165,29 +165,29 @@ def test_marks_are_read():
 def test_sequences_of_format_2_are_tunes_and_a_bad_one_costs_no_other():
     named = [(0, b"\xff\x03\x04oboe"), *PLAIN]
     data = midi(track(timeline(pitches=HIGHER)), track(named), layout=2)
-    assert [tune.pitches[0] for tune in read_melodies("a.mid", data, ReadOptions())] == [72, 60]
-    skipped, tune = read_melodies("a.mid", data, ReadOptions(track="oboe"))
+    assert [tune.pitches[0] for tune in read_melodies("a.mid", data)] == [72, 60]
+    skipped, tune = read_melodies("a.mid", data, track="oboe")
     assert skipped == Skipped("a.mid#1", "no part 'oboe'; there is part 1")
     assert tune.name == "a.mid#2"
 
 
 @pytest.mark.parametrize("name", ["a.MID", "a b.midi", "歌.kar", "v1.2/a.Rmi"])
 def test_every_midi_suffix(name):
-    (melody,) = read_melodies(name, with_events(), ReadOptions())
+    (melody,) = read_melodies(name, with_events())
     assert (melody.name, melody.notes) == (name, TUNE)
 
 
 def test_an_unknown_suffix_lists_the_known_ones():
     with pytest.raises(GpualignError, match=r"\.mid, "):
-        read_melodies("tune.wav", with_events(), ReadOptions())
+        read_melodies("tune.wav", with_events())
 
 
 def test_the_repair_gives_the_same_bytes_as_plain_python(monkeypatch):
-    compiled = [midi_repair.mend(data) for data in KINDS.values()]
+    compiled = [repair.repair(data) for data in KINDS.values()]
     for name in ("_copy_events", "_number", "_put", "_release"):
-        function = getattr(midi_repair, name)
-        monkeypatch.setattr(midi_repair, name, getattr(function, "py_func", function))
-    assert [midi_repair.mend(data) for data in KINDS.values()] == compiled
+        function = getattr(repair, name)
+        monkeypatch.setattr(repair, name, getattr(function, "py_func", function))
+    assert [repair.repair(data) for data in KINDS.values()] == compiled
 
 
 @settings(max_examples=500)
@@ -200,7 +200,7 @@ def test_a_mutated_file_gives_a_melody_or_a_clear_error(data, edits):
         at = place % len(data)
         data = data[:at] + added + data[at + removed :]
     try:
-        found = read_melodies("a.mid", data, ReadOptions())
+        found = read_melodies("a.mid", data)
     except GpualignError as error:
         found = [Skipped("a.mid", str(error))]
     for melody in found:

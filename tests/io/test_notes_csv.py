@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpualign.errors import GpualignError
 from gpualign.io.notes_csv import note_rows
 from gpualign.melody import Melody
+from gpualign.support.errors import GpualignError
 from tests.io.scores import CSV, read
 
 

@@ -4,11 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpualign.errors import GpualignError
-from gpualign.io.piece import ReadOptions
-from gpualign.io.read import Skipped
-from gpualign.io.score import read_kern, read_musicxml
-from gpualign.notation import Key, Meter
+from gpualign.core.notation import Key, Meter
+from gpualign.corpus.decoding import Skipped
+from gpualign.io.sheets import read_kern, read_musicxml
+from gpualign.support.errors import GpualignError
 from tests.io.scores import (
     CSV,
     FILES,
@@ -111,7 +110,7 @@ def test_musicxml_cues_empty_bars_and_new_divisions_keep_time():
 
 def test_each_staff_is_a_part():
     left = "<backup><duration>18</duration></backup>" + note("C3", 18, "<staff>2</staff>")
-    [piece] = read_musicxml(musicxml(note("E5", 18) + left).encode(), ReadOptions())
+    [piece] = read_musicxml(musicxml(note("E5", 18) + left).encode(), None)
     assert [(part.name, *part.pitches) for part in piece.parts] == [
         ("Flute staff 1", 76),
         ("Flute staff 2", 48),
@@ -135,7 +134,7 @@ def test_kern_spines_split_join_and_skip_what_is_not_music():
 .	.	1r
 *-	*-	*-
 """
-    [piece] = read_kern(text.encode(), ReadOptions())
+    [piece] = read_kern(text.encode(), None)
     flute, cello = piece.parts
     assert (flute.name, cello.name) == ("flt", "Cello")
     assert flute.pitches.tolist() == [72, 76, 79, 72, 77, 74, 75]

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpualign.errors import GpualignError
-from gpualign.io.typed import parse_notes
-from gpualign.notation import pitch_name
+from gpualign import Melody
+from gpualign.core.notation import pitch_name
+from gpualign.support.errors import GpualignError
 
 
 @pytest.mark.parametrize(
@@ -17,16 +17,18 @@ from gpualign.notation import pitch_name
     ],
 )
 def test_spellings_of_one_query(text):
-    assert parse_notes(text).notes == [(60, 1), (62, 1), (64, 2), (None, 0.5), (67, 0.5)]
+    assert Melody.from_notes(text).notes == [(60, 1), (62, 1), (64, 2), (None, 0.5), (67, 0.5)]
 
 
 def test_a_missing_octave_is_the_nearest():
-    assert parse_notes("b c r bb G3 C F#").pitches.tolist() == [71, 72, -1, 70, 55, 60, 66]
+    assert Melody.from_notes("b c r bb G3 C F#").pitches.tolist() == [71, 72, -1, 70, 55, 60, 66]
 
 
 @given(st.lists(st.tuples(st.integers(0, 127), st.integers(1, 500)), min_size=1))
 def test_printed_names_read_back(notes):
-    melody = parse_notes(" ".join(f"{pitch_name(pitch)}:{ticks}/48" for pitch, ticks in notes))
+    melody = Melody.from_notes(
+        " ".join(f"{pitch_name(pitch)}:{ticks}/48" for pitch, ticks in notes)
+    )
     assert list(zip(melody.pitches, melody.lengths, strict=True)) == notes
 
 
@@ -46,4 +48,4 @@ def test_printed_names_read_back(notes):
 )
 def test_mistakes_are_named(text, cause):
     with pytest.raises(GpualignError, match=cause):
-        parse_notes(text)
+        Melody.from_notes(text)

@@ -3,9 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpualign as ga
-from gpualign.io.typed import parse_notes
+from gpualign.core.notation import Key
 from gpualign.model.key import key_of
-from gpualign.notation import Key
 from tests.melodies import melodies
 
 IN_G = "G4:2 B D5:2 B C A F# D G:2 B A F# G:4"
@@ -24,13 +23,13 @@ IN_E_MINOR = "E4:2 G B:2 G A F# D# B3 E4:2 G F# D# E:4"
     ],
 )
 def test_a_signature_counts_only_where_the_notes_bear_it_out(notes, signature, expected):
-    melody = parse_notes(notes)
+    melody = ga.Melody.from_notes(notes)
     signed = ga.Melody(melody.pitches, melody.lengths, signature=signature and Key.parse(signature))
     assert str(key_of(signed)) == expected
 
 
 def test_a_given_key_is_never_questioned():
-    assert key_of(ga.Melody.from_notes(parse_notes(IN_G).notes, key="F# minor")) == Key(6, True)
+    assert key_of(ga.Melody.from_notes(IN_G, key="F# minor")) == Key(6, True)
 
 
 @given(melodies, st.integers(-12, 12))

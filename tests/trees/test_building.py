@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpualign.errors import GpualignError
+from gpualign import metric_tree
+from gpualign.core.notation import Meter
 from gpualign.melody import Melody
-from gpualign.model.tree.node import metric_tree
 from gpualign.model.tree.prune import PRUNINGS
-from gpualign.notation import Meter
+from gpualign.support.errors import GpualignError
 from tests.trees.naive import melodies, naive_tree, tune
 
 

@@ -2,11 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from gpualign.io.piece import ReadOptions
-from gpualign.io.read import read_melodies
+from bench.reading import read_melodies
+from gpualign import metric_tree
+from gpualign.core.notation import Meter
 from gpualign.model.tree.meter import barred
-from gpualign.model.tree.node import metric_tree
-from gpualign.notation import Meter
 from tests.trees.naive import tune
 
 TUNES = {
@@ -48,5 +47,5 @@ def test_one_note_gets_a_bar(length):
 
 def test_real_time_signatures_are_left_alone(datasets):
     paths = sorted((datasets / "folk" / "tunes").iterdir())
-    tunes = [read_melodies(path.name, path.read_bytes(), ReadOptions())[0] for path in paths]
+    tunes = [read_melodies(path.name, path.read_bytes())[0] for path in paths]
     assert sum(barred(each).meters != each.meters for each in tunes) <= len(tunes) // 50

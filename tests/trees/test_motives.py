@@ -2,16 +2,16 @@ from pathlib import Path
 
 from rich.console import Console
 
-from gpualign.backends import Backend
-from gpualign.engine.motives import find_motives
-from gpualign.engine.trees import MotivesMeasure, TreeMeasure
-from gpualign.io.piece import ReadOptions
-from gpualign.io.read import read_melodies
-from gpualign.model.tree.node import metric_tree
-from gpualign.report.tree_text import tree_text
+import gpualign as ga
+from bench.reading import read_melodies
+from gpualign import metric_tree
+from gpualign.backends import choose_backend
+from gpualign.display.tree_text import tree_text
+from gpualign.methods import method_for
+from gpualign.methods.tree import motive_search
 from tests.trees.naive import tune
 
-REFERENCE = Backend("reference")
+REFERENCE = choose_backend("reference")
 CALL, HIGHER, TURN = "C D E C ", "F G A F ", "B:2 D:1/2 G:1/2 E "
 RUN = "C:1/2 E:1/2 D:1/2 F:1/2 E:1/2 G:1/2 F:1/2 A:1/2 "
 
@@ -19,23 +19,24 @@ RUN = "C:1/2 E:1/2 D:1/2 F:1/2 E:1/2 G:1/2 F:1/2 A:1/2 "
 def bars_of(*melodies, **options):
     return [
         [(place.melody, place.first_bar, place.last_bar) for place in motive.occurrences]
-        for motive in find_motives(*melodies, backend=REFERENCE, **options)
+        for motive in ga.motives(*melodies, backend="reference", **options)
     ]
 
 
 def test_a_motive_recurs_at_any_pitch_unless_labels_are_pitches():
     melody = tune(CALL + "B:4 " + HIGHER + TURN + CALL)
-    (motive,) = find_motives(melody, backend=REFERENCE)
+    (motive,) = ga.motives(melody, backend="reference")
     assert [place.notes for place in motive.occurrences] == [range(4), range(5, 9), range(13, 17)]
     assert bars_of(melody) == [[(0, 1, 1), (0, 3, 3), (0, 5, 5)]]
-    assert bars_of(melody, measure=TreeMeasure(labels="pitch")) == [[(0, 1, 1), (0, 5, 5)]]
+    assert bars_of(melody, labels="pitch") == [[(0, 1, 1), (0, 5, 5)]]
 
 
-def test_a_near_return_has_its_distance():
+def test_a_near_return_has_its_distance(monkeypatch):
     melody = tune(RUN + "r:4 " + RUN.replace("A", "B"))
-    best = find_motives(melody, backend=REFERENCE)[0]
+    best = ga.motives(melody, backend="reference")[0]
     assert [(place.first_bar, place.distance) for place in best.occurrences] == [(1, 0), (3, 1)]
-    (exact,) = find_motives(melody, backend=REFERENCE, min_similarity=1)
+    monkeypatch.setattr(motive_search, "LEAST_SIMILARITY", 1)
+    (exact,) = ga.motives(melody)
     assert [place.notes for place in exact.occurrences] == [range(4), range(9, 13)]
 
 
@@ -59,11 +60,12 @@ def test_nothing_recurs():
     assert bars_of(tune(CALL + TURN)) == bars_of(tune("C")) == []
 
 
-def test_a_forest_holds_the_bars_that_recur_most_once_each():
+def test_a_forest_holds_the_bars_that_recur_most_once_each(monkeypatch):
     melody = tune("G:4 G:4 G:4 G:4 " + RUN + TURN + CALL + TURN + HIGHER)
 
     def forest(count):
-        found = MotivesMeasure(prune="none", motives=count).align(melody, melody, REFERENCE)
+        monkeypatch.setattr("gpualign.methods.tree.method.BARS_IN_A_FOREST", count)
+        found = ga.align(melody, melody, method="motives", prune="none")
         return [bar.bar for bar in found.tree_a.children]
 
     assert forest(2) == [6, 7]
@@ -71,9 +73,9 @@ def test_a_forest_holds_the_bars_that_recur_most_once_each():
 
 
 def test_forests_ignore_repeats_and_still_tell_melodies_apart():
-    measure, once = MotivesMeasure(), tune(CALL + TURN)
-    assert measure.align(once, tune((CALL + TURN) * 2), REFERENCE).similarity == 1
-    assert 0 < measure.align(once, tune(CALL + RUN), REFERENCE).similarity < 0.8
+    method, once = method_for({"method": "motives"}), tune(CALL + TURN)
+    assert method.align(once, tune((CALL + TURN) * 2), REFERENCE).similarity == 1
+    assert 0 < method.align(once, tune(CALL + RUN), REFERENCE).similarity < 0.8
 
 
 def test_the_terminal_tree_has_a_row_for_each_bar():
@@ -89,5 +91,5 @@ def test_the_terminal_tree_has_a_row_for_each_bar():
 
 def test_the_opening_of_mozarts_theme_returns():
     theme = Path(__file__).parents[2] / "examples" / "mozart" / "theme.abc"
-    (melody,) = read_melodies(theme.name, theme.read_bytes(), ReadOptions(repeats=False))
+    (melody,) = read_melodies(theme.name, theme.read_bytes(), repeats=False)
     assert [(0, 1, 8), (0, 17, 24)] in bars_of(melody)

@@ -1,17 +1,40 @@
 """SIMD kernels, compiled by Numba for the processor at hand."""
 
-from gpualign.backends import Status
+from importlib import import_module
+
+from gpualign.backends import BackendError
+from gpualign.backends.base import Backend, TileSize
+from gpualign.backends.problems import EditCosts, LinkCosts, Pairs, Sequences, Trees
+from gpualign.support.arrays import Ints
+from gpualign.support.jit import NUMBA_PROBLEM
 
 
-def status() -> Status:
-    from gpualign.jit import NUMBA_PROBLEM
-
+def open_backend(*_: object) -> Backend:
     if NUMBA_PROBLEM:
-        return Status(False, f"Numba does not load ({NUMBA_PROBLEM}); run `pip install -U numba`")
-    from numba import config
+        raise BackendError("cpu", NUMBA_PROBLEM)
+    return CpuBackend()
 
-    if config.DISABLE_JIT:
-        return Status(False, "Numba is switched off; unset NUMBA_DISABLE_JIT")
-    from gpualign.backends.cpu.simd import INSTRUCTION_SET
 
-    return Status(True, INSTRUCTION_SET)
+class CpuBackend(Backend):
+    """The kernels' modules need Numba, so they are imported on first use."""
+
+    name = "cpu"
+    tile_size = TileSize(segments=1, cells=2 * 10**8, pairs=1 << 16)
+    remote_tile_size = TileSize(segments=1, cells=4 * 10**9, pairs=1 << 18)
+
+    def describe(self) -> str:
+        return str(import_module(f"{__name__}.simd").INSTRUCTION_SET)
+
+    def sequence_scores(
+        self, queries: Sequences, targets: Sequences, pairs: Pairs, shifts: Ints, costs: LinkCosts
+    ) -> Ints:
+        from gpualign.backends.cpu.sequence import scores
+
+        return scores(queries, targets, pairs, shifts, costs)
+
+    def tree_distances(
+        self, queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts
+    ) -> Ints:
+        from gpualign.backends.cpu.tree import distances
+
+        return distances(queries, targets, pairs, costs)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from gpualign.arrays import Ints
 from gpualign.backends.cpu.simd import (
     VECTOR_BYTES,
     aligned_vectors,
@@ -22,7 +21,8 @@ from gpualign.backends.cpu.simd import (
     transpose,
 )
 from gpualign.backends.subtrees import Nodes, Rows, Subtrees, at, require_room
-from gpualign.jit import jit
+from gpualign.support.arrays import Ints
+from gpualign.support.jit import jit
 
 FLOOR, PICKED, FIRST_FREE = range(3)  # places in `Work.columns`
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from gpualign.arrays import Ints
 from gpualign.backends.cpu.sequence_table import NEVER, first_column, sweep
 from gpualign.backends.cpu.simd import item, lanes, vectors
 from gpualign.backends.problems import LinkCosts, Pairs, Sequences
-from gpualign.jit import jit
+from gpualign.support.arrays import Ints
+from gpualign.support.jit import jit
 
 PENDING = -1
 

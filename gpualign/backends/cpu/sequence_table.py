@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from gpualign.arrays import Ints
 from gpualign.backends.cpu.simd import (
     VECTOR_BYTES,
     cursor,
@@ -32,7 +31,8 @@ from gpualign.backends.cpu.simd import (
     word,
     word_of,
 )
-from gpualign.jit import jit
+from gpualign.support.arrays import Ints
+from gpualign.support.jit import jit
 
 WORDS = VECTOR_BYTES // 4
 NEVER = 2**31 - 1

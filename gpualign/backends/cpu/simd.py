@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
-from gpualign.jit import jit
+from gpualign.support.jit import jit
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 INSTRUCTION_SET, VECTOR_BYTES = next(

@@ -4,7 +4,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from gpualign.arrays import Ints
 from gpualign.backends.cpu.forest_tables import Work, tree_gains
 from gpualign.backends.problems import EditCosts, Pairs, Trees
 from gpualign.backends.subtrees import (
@@ -14,6 +13,7 @@ from gpualign.backends.subtrees import (
     roots_are_linked,
     table_rows,
 )
+from gpualign.support.arrays import Ints
 
 CHUNK_NODES = 1 << 16
 CHUNK_GAINS = 1 << 25  # the most target nodes times query subtrees

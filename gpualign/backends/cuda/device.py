@@ -1,26 +1,17 @@
-"""All that gpualign asks of CuPy: memory, copies and launches, on whichever GPU is free.
+"""All that gpualign asks of CuPy: memory, copies and launches."""
 
-with borrow() as gpu:
-    starts, codes = gpu.resident(batch, batch.starts, batch.codes)
-    result = gpu.allocate(len(batch), np.int32)
-    gpu.launch("file.cu", "kernel<4>", blocks, threads, starts, codes, np.int32(7), result)
-    return gpu.download(result)
-"""
-
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from queue import SimpleQueue
-from threading import Lock
+from threading import Condition, Lock
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from gpualign.errors import GpualignError
+from gpualign.support.errors import GpualignError
 
 KERNELS = Path(__file__).with_name("kernels")
 COMPILER_OPTIONS = ("--std=c++17",)
@@ -31,19 +22,39 @@ DeviceArray = Any
 
 
 class Device:
-    """One GPU. Its methods work on the calling thread's stream, inside `borrow`."""
+    """One GPU. Its methods work on the calling thread's stream, inside `activated`."""
+
+    name: str
+    processors: int
+    shared_limit: int
+    """The most bytes of shared memory that a block can have."""
 
     def __init__(self, cupy: Any, number: int) -> None:
-        properties = cupy.cuda.runtime.getDeviceProperties(number)
         self.number = number
-        self.name: str = properties["name"].decode()
-        self.processors: int = properties["multiProcessorCount"]
-        self.shared_limit: int = properties["sharedMemPerBlockOptin"]
-        """The most bytes of shared memory that a block can have."""
+        self.verified: set[str] = set()
+        """The kernels that have passed the known-answer test here."""
         self._cupy = cupy
         self._lock = Lock()
+        self._streams: dict[int, Any] = {}
         self._kernels: dict[tuple[str, str], Any] = {}
         self._residents: WeakKeyDictionary[object, tuple[DeviceArray, ...]] = WeakKeyDictionary()
+
+    @contextmanager
+    def activated(self, stream: int = 0) -> Iterator[None]:
+        """Make one of its streams the thread's current one. A broken GPU first raises here."""
+        cuda = self._cupy.cuda
+        with cuda.Device(self.number):
+            if stream not in self._streams:
+                properties = cuda.runtime.getDeviceProperties(self.number)
+                self.name = properties["name"].decode()
+                self.processors = properties["multiProcessorCount"]
+                self.shared_limit = properties["sharedMemPerBlockOptin"]
+                self._streams[stream] = cuda.Stream(non_blocking=True)
+            try:
+                with self._streams[stream]:
+                    yield
+            except cuda.memory.OutOfMemoryError:
+                raise GpualignError(f"{self.name} is out of memory") from None
 
     def upload(self, array: NDArray[Any]) -> DeviceArray:
         return self._cupy.asarray(array, order="C", blocking=True)
@@ -94,37 +105,30 @@ class Device:
 
 
 class Machine:
-    """Every visible GPU, lent out one stream at a time."""
+    """Every visible GPU, reserved one stream at a time."""
 
     def __init__(self, cupy: Any) -> None:
         self._cupy = cupy
         self.devices = [Device(cupy, n) for n in range(cupy.cuda.runtime.getDeviceCount())]
-        self._streams: dict[tuple[Device, int], Any] = {}
-        self._idle: SimpleQueue[tuple[Device, int]] = SimpleQueue()
-        for stream in range(STREAMS):
-            for device in self.devices:
-                self._idle.put((device, stream))
+        self._idle = [(device, stream) for stream in range(STREAMS) for device in self.devices]
+        self._released = Condition()
 
-    def describe(self) -> str:
-        names = Counter(device.name for device in self.devices)
-        gpus = ", ".join(f"{count} × {name}" for name, count in names.items())
+    def versions(self) -> str:
         major, minor = self._cupy.cuda.nvrtc.getVersion()
-        return f"{gpus}; CuPy {self._cupy.__version__}, NVRTC {major}.{minor}"
+        return f"CuPy {self._cupy.__version__}, NVRTC {major}.{minor}"
 
     @contextmanager
-    def borrow(self) -> Iterator[Device]:
-        cuda = self._cupy.cuda
-        device, _ = slot = self._idle.get()
+    def reserve(self, devices: list[Device]) -> Iterator[tuple[Device, int]]:
+        """Wait for a free stream on one of these GPUs."""
+        with self._released:
+            slot = self._released.wait_for(lambda: [s for s in self._idle if s[0] in devices])[0]
+            self._idle.remove(slot)
         try:
-            with cuda.Device(device.number):
-                if slot not in self._streams:
-                    self._streams[slot] = cuda.Stream(non_blocking=True)
-                with self._streams[slot]:
-                    yield device
-        except cuda.memory.OutOfMemoryError as error:
-            raise GpualignError(f"{device.name} is out of memory; use the cpu back end") from error
+            yield slot
         finally:
-            self._idle.put(slot)
+            with self._released:
+                self._idle.append(slot)
+                self._released.notify_all()
 
 
 @cache
@@ -132,8 +136,3 @@ def machine() -> Machine:
     import cupy
 
     return Machine(cupy)
-
-
-def borrow() -> AbstractContextManager[Device]:
-    """Wait for a free stream on any GPU, and make it this thread's current one."""
-    return machine().borrow()

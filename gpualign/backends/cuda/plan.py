@@ -6,14 +6,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from gpualign.arrays import Ints, starts_of
 from gpualign.backends.problems import Pairs, Sequences
+from gpualign.support.arrays import Ints, starts_of
 
 WARP = 32
 WINDOW = 8
 SHARED_ROWS = (4, 8, 12)
 SCRATCH_ROWS = 8
-STEP_OVERHEAD = 3  # a step takes about as long as this many more rows
+STEP_OVERHEAD = 3  # A step takes about as long as this many more rows.
 
 _note_ranges: WeakKeyDictionary[Sequences, tuple[Ints, Ints]] = WeakKeyDictionary()
 
@@ -51,11 +51,11 @@ class Launch(NamedTuple):
 
 
 def launches(
-    queries: Sequences, targets: Sequences, pairs: Pairs, *, shared: bool
+    queries: Sequences, targets: Sequences, pairs: Pairs, shapes: tuple[int, ...]
 ) -> Iterator[Launch]:
     """Bucket the runs by the number of rows for each lane that wastes the least time."""
     runs = Runs.of(pairs.queries)
-    rows = np.array(SHARED_ROWS if shared else [SCRATCH_ROWS])[:, None]
+    rows = np.array(shapes)[:, None]
     members = -(-queries.sizes[runs.queries] // rows)
     team_sizes = np.minimum(members, WARP)
     tasks = -(-runs.counts // (WARP // team_sizes))

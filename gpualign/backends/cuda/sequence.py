@@ -10,10 +10,11 @@ from typing import get_args
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gpualign.arrays import Ints
+from gpualign.backends import Mode
 from gpualign.backends.cuda import plan
-from gpualign.backends.cuda.device import Device, borrow
-from gpualign.backends.problems import LinkCosts, Mode, Pairs, Sequences
+from gpualign.backends.cuda.device import Device
+from gpualign.backends.problems import LinkCosts, Pairs, Sequences
+from gpualign.support.arrays import Ints
 
 SOURCE = "sequence.cu"
 TOO_DEEP = -1
@@ -27,15 +28,21 @@ def kernel_name(rows: int, mode: Mode, *, shared: bool) -> str:
 
 
 def scores(
-    queries: Sequences, targets: Sequences, pairs: Pairs, shifts: Ints, costs: LinkCosts
+    gpu: Device,
+    queries: Sequences,
+    targets: Sequences,
+    pairs: Pairs,
+    shifts: Ints,
+    costs: LinkCosts,
+    shapes: tuple[int, ...] | None = None,
 ) -> Ints:
+    """`shapes` are the rows per lane that the first pass may choose from; all by default."""
     result = np.empty(len(shifts), np.int32)
-    with borrow() as gpu:
-        aligner = _Aligner(gpu, queries, targets, costs)
-        size = max(1, gpu.free_memory() // BYTES_PER_PAIR)
-        for start in range(0, len(result), size):
-            tile = slice(start, start + size)
-            result[tile] = aligner.scores(pairs.take(tile), shifts[tile])
+    aligner = _Aligner(gpu, queries, targets, costs, shapes or plan.SHARED_ROWS)
+    size = max(1, gpu.free_memory() // BYTES_PER_PAIR)
+    for start in range(0, len(result), size):
+        tile = slice(start, start + size)
+        result[tile] = aligner.scores(pairs.take(tile), shifts[tile])
     return result
 
 
@@ -52,7 +59,15 @@ def _arrays_of(batch: Sequences) -> Iterator[Ints]:
 class _Aligner:
     """Two batches and their costs, resident on one GPU."""
 
-    def __init__(self, gpu: Device, queries: Sequences, targets: Sequences, costs: LinkCosts):
+    def __init__(
+        self,
+        gpu: Device,
+        queries: Sequences,
+        targets: Sequences,
+        costs: LinkCosts,
+        shapes: tuple[int, ...],
+    ):
+        self.shapes = shapes
         self.gpu, self.queries, self.targets, self.mode = gpu, queries, targets, costs.mode
         self.max_group = min(costs.max_group or NO_LIMIT, NO_LIMIT)
         slope = costs.k1 - costs.k2 * (costs.mode == "local")
@@ -78,7 +93,8 @@ class _Aligner:
         gpu, shared = self.gpu, rings is None
         result = gpu.allocate(len(shifts), np.int32)
         tile = gpu.upload(_as(np.int32, pairs.targets)), gpu.upload(_as(np.uint8, shifts)), result
-        for launch in plan.launches(self.queries, self.targets, pairs, shared=shared):
+        shapes = self.shapes if shared else (plan.SCRATCH_ROWS,)
+        for launch in plan.launches(self.queries, self.targets, pairs, shapes):
             warps, scratch = launch.tasks, result  # any array will do where there are no rings
             if rings:
                 room = max(1, gpu.free_memory() // (4 * rings.ints))

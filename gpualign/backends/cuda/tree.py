@@ -6,8 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from gpualign.arrays import Ints, starts_of
-from gpualign.backends.cuda.device import Device, borrow
+from gpualign.backends.cuda.device import Device
 from gpualign.backends.problems import EditCosts, Pairs, Trees
 from gpualign.backends.subtrees import (
     MOST_BYTES,
@@ -18,6 +17,7 @@ from gpualign.backends.subtrees import (
     roots_are_linked,
     table_rows,
 )
+from gpualign.support.arrays import Ints, starts_of
 
 KERNELS = KEYROOTS, WHOLE_TREES = "fill_tables<true>", "fill_tables<false>"
 WARPS_IN_BLOCK = 4
@@ -79,7 +79,7 @@ def _planned(side: type[Side], trees: Trees, rootless: bool) -> Side:
     return plan
 
 
-def distances(queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts) -> Ints:
+def distances(gpu: Device, queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts) -> Ints:
     gains = np.empty(len(pairs.queries), np.int32)
     if not len(gains):
         return gains
@@ -88,15 +88,14 @@ def distances(queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts) ->
     sizes = rows.ids[pairs.queries] * columns.ids[pairs.targets]
     require_room(4 * int(sizes.max()))
     ends = sizes.cumsum()
-    with borrow() as gpu:
-        half = min(gpu.free_memory(), 2 * MOST_BYTES) // 8  # in ints: for `linked`, and for columns
-        start = 0
-        while start < len(gains):
-            limit = ends[start] - sizes[start] + half
-            part = slice(start, max(start + 1, int(np.searchsorted(ends, limit, "right"))))
-            linked_starts = starts_of(sizes[part])
-            gains[part] = _gains(gpu, rows, columns, pairs.take(part), linked_starts, costs, half)
-            start = part.stop
+    half = min(gpu.free_memory(), 2 * MOST_BYTES) // 8  # in ints: for `linked`, and for columns
+    start = 0
+    while start < len(gains):
+        limit = ends[start] - sizes[start] + half
+        part = slice(start, max(start + 1, int(np.searchsorted(ends, limit, "right"))))
+        linked_starts = starts_of(sizes[part])
+        gains[part] = _gains(gpu, rows, columns, pairs.take(part), linked_starts, costs, half)
+        start = part.stop
     unlinked = queries.sizes[pairs.queries] + targets.sizes[pairs.targets] - 2 * rootless
     return np.asarray(costs.indel * unlinked - gains, np.int32)
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from cpu_reference.sequence import align
-from gpualign.arrays import Ints
 from gpualign.backends.problems import LinkCosts, Pairs, Sequences
+from gpualign.support.arrays import Ints
 
 ROW_CELLS = 1 << 15  # one row of all pairs stays in the cache
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from cpu_reference.tree import subtree_distances
-from gpualign.arrays import Ints, concatenated_ranges
 from gpualign.backends.problems import EditCosts, Pairs, Trees
 from gpualign.backends.subtrees import require_room
+from gpualign.support.arrays import Ints, concatenated_ranges
 
 TABLE_CELLS = 1 << 21
 

@@ -9,10 +9,10 @@ from math import prod
 
 import numpy as np
 
-from gpualign.arrays import Floats, Ints, starts_of
-from gpualign.jit import jit
-from gpualign.notation import REST, TICKS
-from gpualign.packed import Packed
+from gpualign.core.notation import REST, TICKS
+from gpualign.core.packed import Packed
+from gpualign.support.arrays import Floats, Ints, starts_of
+from gpualign.support.jit import jit
 
 # How a bar divides down to the pulse, the upper number of its time signature, and how rare it is.
 KINDS = (

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gpualign.arrays import Bools, Floats, Ints, starts_of
-from gpualign.jit import jit
-from gpualign.notation import REST
-from gpualign.packed import Packed
+from gpualign.core.notation import REST
+from gpualign.core.packed import Packed
+from gpualign.support.arrays import Bools, Floats, Ints, starts_of
+from gpualign.support.jit import jit
 
 SILENT = -1
 INNER = -2

@@ -8,12 +8,12 @@ from functools import cache
 
 import numpy as np
 
-from gpualign.arrays import Floats, Ints, starts_of
-from gpualign.errors import GpualignError
-from gpualign.jit import jit
+from gpualign.core.notation import REST, TICKS
+from gpualign.core.packed import Packed, Ragged
 from gpualign.model.tree.forest import INNER, SILENT, Forest
-from gpualign.notation import REST, TICKS
-from gpualign.packed import Packed, Ragged
+from gpualign.support.arrays import Floats, Ints, starts_of
+from gpualign.support.errors import GpualignError
+from gpualign.support.jit import jit
 
 FINEST_LEVEL = 7
 MAX_BARS = 100_000

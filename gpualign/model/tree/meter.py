@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpualign.arrays import Bools, Ints, starts_of
+from gpualign.core.notation import TICKS, Meter
+from gpualign.core.packed import Packed, Ragged
 from gpualign.melody import Melody
 from gpualign.model.tree.accents import BEATS, PHASES, PULSES, fits_of, pulses_of
-from gpualign.notation import TICKS, Meter
-from gpualign.packed import Packed, Ragged
+from gpualign.support.arrays import Bools, Ints, starts_of
 
 DOUBT = 4
 """The lead in fit that overrules a time signature."""

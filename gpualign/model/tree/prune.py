@@ -14,10 +14,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpualign.arrays import Bools, Floats, Ints
-from gpualign.jit import jit
 from gpualign.model.tree.forest import INNER, SILENT, Forest
 from gpualign.model.tree.grow import FINEST_LEVEL
+from gpualign.support.arrays import Bools, Floats, Ints
+from gpualign.support.jit import jit
 
 PRUNINGS = {"none": FINEST_LEVEL + 1, "full": 1, "5": 5, "6": 6, "7": 7}
 """For each pruning, the first level at which the rules apply."""

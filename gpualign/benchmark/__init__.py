@@ -1,0 +1,1 @@
+"""Throughput on this machine, measured on synthetic tunes."""

@@ -1,0 +1,86 @@
+"""Units of time and pitch, and keys, meters and tempos."""
+
+import re
+from typing import NamedTuple, Self
+
+from gpualign.support.errors import GpualignError
+
+TICKS = 48
+"""Ticks to the quarter note: whole for 64th notes and for triplets of them."""
+
+REST = -1
+"""The pitch of a rest."""
+
+Note = tuple[int | None, float]
+"""A MIDI pitch, or None for a rest, and a length in quarter notes."""
+
+PITCH_CLASSES = ("C", "C#", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B")
+SCALES = ((0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 11))
+"""Major and harmonic minor, in semitones above the tonic."""
+PITCH_CLASS_PATTERN = r"[A-Ga-g][#♯b♭]{0,2}"
+
+
+def semitones_above_c(spelling: str) -> int:
+    """`"F#"` is 6. `"Cb"` is -1, so that it stays in the octave below."""
+    letter, signs = spelling[0].upper(), spelling[1:]
+    return PITCH_CLASSES.index(letter) + sum(1 if sign in "#♯" else -1 for sign in signs)
+
+
+def pitch_name(pitch: int) -> str:
+    """Scientific pitch notation, in which MIDI pitch 60 is C4."""
+    return "rest" if pitch == REST else f"{PITCH_CLASSES[pitch % 12]}{pitch // 12 - 1}"
+
+
+class Key(NamedTuple):
+    """A tonic, as a pitch class from C = 0, and its mode."""
+
+    tonic: int
+    minor: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read `"Bb major"`, `"f# minor"`, `"Am"` or `"G"`."""
+        words = re.sub(r"[ -]?flat", "b", re.sub(r"[ -]?sharp", "#", text.strip().lower()))
+        found = re.fullmatch(rf"({PITCH_CLASS_PATTERN})[ :_-]*(|maj|major|m|min|minor)", words)
+        if not found:
+            raise GpualignError(f"{text!r} is not a key; write it like 'G major' or 'F# minor'")
+        minor = found[2] in ("m", "min", "minor") and not text.strip().endswith("M")
+        return cls(semitones_above_c(found[1]) % 12, minor)
+
+    def __str__(self) -> str:
+        return f"{PITCH_CLASSES[self.tonic]} {'minor' if self.minor else 'major'}"
+
+
+class Meter(NamedTuple):
+    """A time signature, in force from the bar line at tick `start`, which opens bar number `bar`.
+
+    A melody's first meter starts at or before its first note, so a pickup has a negative start.
+    """
+
+    beats: int
+    unit: int
+    start: int = 0
+    bar: int = 1
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read `"6/8"`."""
+        found = re.fullmatch(r"\s*([1-9]\d?)\s*/\s*(1|2|4|8|16|32|64)\s*", text)
+        if not found:
+            raise GpualignError(f"{text!r} is not a meter; write it like '4/4' or '6/8'")
+        return cls(int(found[1]), int(found[2]))
+
+    @property
+    def bar_ticks(self) -> int:
+        return 4 * TICKS * self.beats // self.unit
+
+    def __str__(self) -> str:
+        return f"{self.beats}/{self.unit}"
+
+
+class Tempo(NamedTuple):
+    """From tick `start`, which sounds `seconds` into the file, `qpm` quarter notes a minute."""
+
+    qpm: float = 120.0
+    start: int = 0
+    seconds: float = 0.0

@@ -1,0 +1,165 @@
+"""Many melodies in a few flat arrays: the form that encoders read and the index file stores."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpualign.core.line import Line
+from gpualign.core.notation import Key, Meter, Tempo
+from gpualign.support.arrays import Ints, concatenated_ranges, starts_of
+
+COLUMNS: dict[str, tuple[str, tuple[int, ...]]] = {
+    "pitches": ("<i1", ()),
+    "lengths": ("<i4", ()),
+    "keys": ("<i1", ()),
+    "meters": ("<i4", (4,)),
+    "tempos": ("<f8", (3,)),
+    "played": ("<f4", (2,)),
+    "chords": ("<i4", (2,)),
+    "name": ("<u1", ()),
+    "title": ("<u1", ()),
+    "origin": ("<u1", ()),
+}
+"""The type and row shape of each column. `keys` holds a melody's `key`, then its `signature`."""
+
+TEXT_COLUMNS = ("name", "title", "origin")
+NO_KEY = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """Item `i` is `values[starts[i]:starts[i + 1]]`. `starts[0]` need not be 0."""
+
+    values: NDArray[Any]
+    starts: Ints
+
+    def __getitem__(self, index: int) -> NDArray[Any]:
+        return self.values[self.starts[index] : self.starts[index + 1]]
+
+    @property
+    def sizes(self) -> Ints:
+        return self.starts[1:] - self.starts[:-1]
+
+    @property
+    def used(self) -> NDArray[Any]:
+        """The values of all items."""
+        return self.values[self.starts[0] : self.starts[-1]]
+
+    def take(self, indices: Ints) -> "Ragged":
+        firsts = self.starts[indices]
+        sizes = self.starts[indices + 1] - firsts
+        return Ragged(self.values[concatenated_ranges(firsts, sizes)], starts_of(sizes))
+
+
+class Packed:
+    """The fields of `Line` as columns: `packed["pitches"]` is a `Ragged`, and so on.
+
+    Columns are made on first use, so that packing two melodies for one comparison costs little.
+    Their values are read-only, like those of a mapped file, so that loops compile only once.
+    """
+
+    def __init__(self, columns: dict[str, Ragged], melodies: Sequence[Line] = ()) -> None:
+        self._columns = columns
+        self._melodies = melodies
+
+    @classmethod
+    def of(cls, melodies: Sequence[Line]) -> Self:
+        return cls({}, melodies)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Packed"]) -> Self:
+        def joined(columns: list[Ragged]) -> Ragged:
+            sizes = np.concatenate([column.sizes for column in columns])
+            return Ragged(np.concatenate([column.used for column in columns]), starts_of(sizes))
+
+        if not parts:
+            return cls.of([])
+        return cls({name: joined([part[name] for part in parts]) for name in COLUMNS})
+
+    def __len__(self) -> int:
+        return len(self._melodies) or len(self["pitches"].starts) - 1
+
+    def __getitem__(self, name: str) -> Ragged:
+        if name not in self._columns:
+            self._columns[name] = _column_of(self._melodies, name)
+        column = self._columns[name]
+        column.values.flags.writeable = column.starts.flags.writeable = False
+        return column
+
+    def __iter__(self) -> Iterator[Line]:
+        return map(self.line, range(len(self)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        columns = {name: Ragged(self[name].used, starts_of(self[name].sizes)) for name in COLUMNS}
+        return Packed, (columns,)
+
+    def slice(self, start: int, stop: int) -> "Packed":
+        """Melodies `start` to `stop`, sharing this one's memory."""
+        if self._melodies:
+            return Packed.of(self._melodies[start:stop])
+        columns = self._columns.items()
+        return Packed({n: Ragged(c.values, c.starts[start : stop + 1]) for n, c in columns})
+
+    def take(self, indices: Ints) -> "Packed":
+        return Packed({name: self[name].take(indices) for name in COLUMNS})
+
+    def text(self, column: str, index: int) -> str:
+        """The `name`, `title` or `origin` of one melody."""
+        return self[column][index].tobytes().decode("utf-8", "surrogateescape")
+
+    def encoded_names(self) -> list[bytes]:
+        """All names in UTF-8, which sorts as the text does."""
+        column = self["name"]
+        text = column.used.tobytes()
+        return [text[start:stop] for start, stop in pairwise(starts_of(column.sizes).tolist())]
+
+    def line(self, index: int) -> Line:
+        if self._melodies:
+            return self._melodies[index]
+        key, signature = (key_of_code(code) for code in self["keys"][index].tolist())
+        played = self["played"][index]
+        return Line(
+            pitches=np.array(self["pitches"][index]),
+            lengths=np.array(self["lengths"][index]),
+            name=self.text("name", index),
+            title=self.text("title", index),
+            key=key,
+            signature=signature,
+            meters=tuple(Meter(*row) for row in self["meters"][index].tolist()),
+            tempos=tuple(Tempo(q, int(t), s) for q, t, s in self["tempos"][index].tolist()),
+            played=np.array(played) if len(played) else None,
+            chords=np.array(self["chords"][index]),
+            origin=self.text("origin", index),
+        )
+
+
+def code_of_key(key: Key | None) -> int:
+    """0–11 for major keys from C, 12–23 for minor keys, or `NO_KEY`."""
+    return NO_KEY if key is None else key.tonic + 12 * key.minor
+
+
+def key_of_code(code: int) -> Key | None:
+    return None if code == NO_KEY else Key(code % 12, code >= 12)
+
+
+def _column_of(melodies: Sequence[Line], name: str) -> Ragged:
+    dtype, row = COLUMNS[name]
+    items: list[Any]
+    if name == "keys":
+        items = [(code_of_key(each.key), code_of_key(each.signature)) for each in melodies]
+    else:
+        items = [getattr(each, name) for each in melodies]
+    if name in TEXT_COLUMNS:
+        items = [item.encode("utf-8", "surrogateescape") for item in items]
+        values = np.frombuffer(b"".join(items), dtype)
+    elif name in ("keys", "meters", "tempos"):
+        values = np.array([each for item in items for each in item], dtype).reshape(-1, *row)
+    else:
+        empty = np.empty((0, *row), dtype)
+        items = [empty if item is None else item for item in items]
+        values = np.concatenate([empty, *items], dtype=dtype)
+    return Ragged(values, starts_of(list(map(len, items))))

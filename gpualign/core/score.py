@@ -1,0 +1,56 @@
+"""All the notes of one piece, as a reader returns them, before a melody is extracted.
+
+Times are float64 quarter notes from the start of the file.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+from gpualign.core.notation import Key
+from gpualign.support.arrays import Floats, Ints
+
+
+class MeterMark(NamedTuple):
+    """A time signature from the bar line at `time`, which is negative before a pickup."""
+
+    time: float
+    beats: int
+    unit: int
+
+
+class TempoMark(NamedTuple):
+    time: float
+    qpm: float
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The pitched notes of one track, channel or staff, by onset. They may overlap."""
+
+    onsets: Floats
+    ends: Floats
+    pitches: Ints
+    name: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    parts: list[Part]
+    meters: tuple[MeterMark, ...] = ()
+    tempos: tuple[TempoMark, ...] = ()
+    signature: Key | None = None
+    title: str = ""
+    engraved: bool = False
+    """True where times are written note values, so that every gap is a real rest."""
+    remark: str = ""
+    """Damage to the file that the user should know of."""
+
+    def from_first_note(self) -> Self:
+        """Count time from the first note, so that the bar it falls in is a pickup."""
+        zero = min((float(part.onsets[0]) for part in self.parts), default=0.0)
+        return replace(
+            self,
+            parts=[replace(p, onsets=p.onsets - zero, ends=p.ends - zero) for p in self.parts],
+            meters=tuple(mark._replace(time=mark.time - zero) for mark in self.meters),
+            tempos=tuple(mark._replace(time=max(mark.time - zero, 0.0)) for mark in self.tempos),
+        )

@@ -1,0 +1,48 @@
+"""All that the engine knows of a corpus and of a method."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+from gpualign.backends import Kernel
+from gpualign.backends.base import Backend
+from gpualign.backends.problems import Block, Keep, Selection
+from gpualign.support.arrays import Ints
+
+Opaque = Any
+"""Items, or their encoding, which the engine only caches and passes on."""
+
+
+class Collection(Protocol):
+    """Items of known sizes, stored in consecutive segments."""
+
+    segment_starts: Ints
+
+    def __len__(self) -> int: ...
+
+    @property
+    def sizes(self) -> Ints: ...
+
+    def segments(
+        self, numbers: range | None = None, *, joined: bool = False
+    ) -> Iterator[Opaque]: ...
+
+    def digest(self) -> bytes:
+        """A hash of all that scores depend on."""
+
+
+class Scorer(Protocol):
+    """Hashable and picklable, with a `repr` that holds all of its settings. See `Method`."""
+
+    @property
+    def kernel(self) -> Kernel: ...
+
+    @property
+    def passes(self) -> int: ...
+
+    def encode(self, items: Opaque, /) -> Opaque: ...
+
+    def features(self, items: Opaque, /) -> Opaque: ...
+
+    def search(
+        self, queries: Opaque, targets: Opaque, selection: Selection, keep: Keep, backend: Backend
+    ) -> Block: ...

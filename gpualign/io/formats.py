@@ -1,0 +1,53 @@
+"""From the bytes of files to their scores, in the format that each suffix names."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from importlib import import_module
+from itertools import groupby
+from typing import Any
+
+from gpualign.core.score import Score
+from gpualign.support.errors import GpualignError, attempt
+
+# Each format's module, and its steps from bytes to an iterable of `Score | GpualignError`.
+_READERS = {
+    **dict.fromkeys(
+        (".mid", ".midi", ".kar", ".rmi"), ("midi.read", "repaired", "parsed", "scores")
+    ),
+    ".abc": ("abc.read", "read_abc"),
+    **dict.fromkeys((".xml", ".musicxml", ".mxl"), ("sheets", "read_musicxml")),
+    ".krn": ("sheets", "read_kern"),
+    ".csv": ("notes_csv", "read_notes_csv"),
+}
+SUFFIXES = tuple(_READERS)
+
+
+def read_scores(
+    files: Iterable[tuple[str, bytes | GpualignError]], repeats: bool | None = None
+) -> list[list[Score | GpualignError]]:
+    """For each (name, content), its scores. A file or a tune that fails gives its cause instead.
+
+    All files take each step before any takes the next. That is nearly twice as fast as one file
+    after another, since a step's code stays in the processor's caches.
+    """
+    found = []
+    for suffix, run in groupby(files, lambda file: suffix_of(file[0])):
+        items: list[Any] = [content for _, content in run]
+        for step in _steps_for(suffix):
+            items = [attempt(step, item, repeats) for item in items]
+        found += [item if isinstance(item, list) else [item] for item in items]
+    return found
+
+
+def suffix_of(name: str) -> str:
+    return name[name.rfind(".") :].lower()
+
+
+@cache
+def _steps_for(suffix: str) -> list[Callable[[Any, bool | None], object]]:
+    if suffix not in _READERS:
+        cause = f"not a kind of file that gpualign reads ({', '.join(SUFFIXES)})"
+        return [lambda *_: GpualignError(cause)]
+    module, *names = _READERS[suffix]
+    steps = [getattr(import_module(f"gpualign.io.{module}"), name) for name in names]
+    return [*steps, lambda scores, _: list(scores) or GpualignError("no tune in the file")]

@@ -1,0 +1,96 @@
+"""Pitch codes and their integer weights: Mongeau & Sankoff, sections 3, 4 and 7.
+
+With `pitch = "overlay"` a code is a pitch class, plus 12 times a bit for each of the note's marks,
+and shift `s` raises a target by `s` semitones.
+With `pitch = "tonic"` a code is a mode and a height above the tonic, and shift `s` raises a target
+by `s - OCTAVE_SHIFTS` octaves. Either way, the last code is the rest.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gpualign.backends import Mode
+from gpualign.backends.problems import LinkCosts
+from gpualign.core.notation import SCALES
+from gpualign.model.weights import DECIMALS, Model
+from gpualign.support.arrays import Floats, Ints
+
+# Heights run an octave past every real note both ways. A shifted note can stop there, since only
+# its pitch class and being higher or lower count.
+LOWEST, HEIGHTS = -24, 168
+OCTAVE_SHIFTS = 12
+
+
+class Pricing(NamedTuple):
+    costs: LinkCosts
+    scale: float
+    """What the model's weights were multiplied by."""
+    k2: float
+    """Scaled likewise. Unlike `costs.k2`, it may exceed k1, and is there in every mode."""
+
+
+def rest_code(model: Model) -> int:
+    return 2 * HEIGHTS if model.pitch == "tonic" else 12 << len(model.mark_weights)
+
+
+@lru_cache(maxsize=64)
+def pricing_of(model: Model, mode: Mode, k2: float) -> Pricing:
+    """The smallest whole numbers in the model's proportions, so that many scores fit 16 bits."""
+    pitched, shifted = _tonal_tables(model) if model.pitch == "tonic" else _chromatic_tables(model)
+    weights = np.pad(pitched, (0, 1), constant_values=0 if model.rest == "join" else model.rest)
+    weights[-1, -1] = 0 if model.rest == "join" else weights[0, 0]
+    shifted = np.pad(shifted, ((0, 0), (0, 1)), constant_values=rest_code(model))
+
+    # Past k1, insertions pay for themselves, and the best passage is always the whole.
+    reward = min(k2, model.k1) if mode == "local" else 0
+    whole = np.rint(np.append([model.k1, reward], weights) * 10**DECIMALS).astype(np.int32)
+    divisor = int(np.gcd.reduce(whole))
+    whole //= divisor
+    costs = LinkCosts(
+        whole[2:].reshape(weights.shape),
+        shifted.astype(np.int16),
+        k1=int(whole[0]),
+        mode=mode,
+        k2=int(whole[1]),
+        max_group=model.max_group and int(model.max_group),
+    )
+    return Pricing(costs, 10**DECIMALS / divisor, round(k2 * 10**DECIMALS) / divisor)
+
+
+def _chromatic_tables(model: Model) -> tuple[Floats, Ints]:
+    marks, classes = np.divmod(np.arange(rest_code(model)), 12)
+    weights = np.array(model.semitone_weights, float)[(classes[:, None] - classes) % 12]
+    for bit, weight in enumerate(model.mark_weights):
+        weights += weight * ((marks[:, None] ^ marks) >> bit & 1)
+    return weights, 12 * marks + (np.arange(12)[:, None] + classes) % 12
+
+
+def _tonal_tables(model: Model) -> tuple[Floats, Ints]:
+    minor, height = np.divmod(np.arange(2 * HEIGHTS), HEIGHTS)
+    height = height + LOWEST
+    degree_of = np.full((2, 12), np.nan)
+    for mode, scale in enumerate(SCALES):
+        degree_of[mode, list(scale)] = range(7)
+
+    def degrees_apart(nudge: int) -> Floats:
+        """NaN where either note, moved by `nudge` semitones, is off its scale."""
+        octave, semitone = np.divmod(height + nudge, 12)
+        degree = 7 * octave + degree_of[minor, semitone]
+        return np.asarray(np.abs(degree[:, None] - degree) % 7)
+
+    off_scale = np.isnan(degree_of[minor, height % 12])
+    both_off = off_scale[:, None] & off_scale
+    degrees = degrees_apart(0)
+    for nudge in (-1, 1):
+        degrees = np.where(both_off & np.isnan(degrees), degrees_apart(nudge), degrees)
+    weights = np.where(
+        np.isnan(degrees),
+        np.array(model.ton, float)[np.abs(height[:, None] - height) % 12],
+        np.array(model.deg, float)[np.nan_to_num(degrees).astype(int)],
+    )
+
+    octave, semitone = np.divmod(height - LOWEST, 12)
+    octaves = octave + np.arange(-OCTAVE_SHIFTS, OCTAVE_SHIFTS + 1)[:, None]
+    return weights, minor * HEIGHTS + 12 * octaves.clip(0, HEIGHTS // 12 - 1) + semitone

@@ -1,0 +1,102 @@
+"""What the alignments of all methods have in common, and how a place in a melody is reported."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from gpualign.core.notation import REST, pitch_name
+from gpualign.melody import Melody
+from gpualign.support.errors import GpualignError
+from gpualign.support.picture import Picture
+from gpualign.support.table_writers import Row
+
+SPAN_COLUMNS = ("first_note", "last_note", "first_bar", "last_bar", "start_seconds", "end_seconds")
+STEP_COLUMNS = ("operation", "a_bar", "a_notes", "b_bar", "b_notes", "cost", "a_index", "b_index")
+NOTES_QUOTED = 8
+
+
+class Span(NamedTuple):
+    """Where a match lies in a melody. `bars` holds its first bar and its last."""
+
+    notes: range
+    bars: tuple[int, int]
+    seconds: tuple[float, float]
+
+    @classmethod
+    def of(cls, melody: Melody, notes: range) -> "Span":
+        sounding = [note for note in notes if melody.pitches[note] != REST] or notes
+        first, last = sounding[0], sounding[-1]
+        opening, closing = melody.bars_at([melody.onsets[first], melody.onsets[last + 1] - 1])
+        seconds = melody.seconds()
+        times = float(seconds[first, 0]), float(seconds[last, 1])
+        return cls(notes, (int(opening), int(closing)), times)
+
+    def row(self, prefix: str = "") -> dict[str, object]:
+        """The `SPAN_COLUMNS`, in which notes count from 1 and a range includes both ends."""
+        seconds = (round(time, 3) for time in self.seconds)
+        values = self.notes.start + 1, self.notes.stop, *self.bars, *seconds
+        return {prefix + name: value for name, value in zip(SPAN_COLUMNS, values, strict=True)}
+
+
+class Trace(ABC):
+    """How melody `a` becomes melody `b`. It iterates as rows, and draws itself in a notebook."""
+
+    a: Melody
+    b: Melody
+    distance: float
+    similarity: float
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Row]:
+        """Each step, with the `STEP_COLUMNS`."""
+
+    @abstractmethod
+    def picture(self) -> Picture: ...
+
+    def row(self) -> dict[str, object]:
+        """The scores, and where the match lies."""
+        return {"distance": self.distance, "similarity": self.similarity}
+
+    def summary(self) -> str:
+        return f"distance {self.distance:.6g}, similarity {self.similarity:.3f}"
+
+    def notes_aligned(self) -> tuple[range, range]:
+        return range(len(self.a)), range(len(self.b))
+
+    def duet(self) -> tuple[Melody, Melody]:
+        """The two melodies retimed, so that linked notes sound together."""
+        raise GpualignError("only the sequence method links notes, so only it has a pair to play")
+
+    def canvas(self, width: float, height: float, pixels: float, legend: dict[str, str]) -> Picture:
+        """An empty picture with this trace's captions, about `pixels` wide."""
+        size, names = (
+            (min(max(pixels, 900), 16_000), 310),
+            (f"a: {self.a.name}", f"b: {self.b.name}"),
+        )
+        return Picture(width, height, size, self.summary(), *names, legend=legend)
+
+    def _repr_svg_(self) -> str:
+        return self.picture().svg()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.a.name!r} to {self.b.name!r}, {self.summary()}>"
+
+
+def with_texts(row: Row) -> dict[str, object]:
+    """The row, with short texts for people beside the numbers of its spans and its placement."""
+    texts: dict[str, object] = {}
+    for prefix in ("", "query_", "a_", "b_"):
+        values: list[Any] = [row.get(prefix + name) for name in SPAN_COLUMNS]
+        if None not in values:
+            clock = [f"{int(s // 60)}:{int(s % 60):02}" for s in values[4:]]
+            ranges = {"notes": values[:2], "bars": values[2:4], "time": clock}
+            for name, (first, last) in ranges.items():
+                texts[prefix + name] = str(first) if first == last else f"{first}–{last}"
+    if row.get("transposition") is not None:
+        texts |= {"semitones": f"{row['transposition']:+}", "values": f"×{row['tempo_ratio']:.3g}"}
+    return {**row, **texts}
+
+
+def opening_of(melody: Melody, notes: range) -> str:
+    names = [pitch_name(int(melody.pitches[note])) for note in notes[:NOTES_QUOTED]]
+    return " ".join(names + ["…"] * (len(notes) > NOTES_QUOTED))

@@ -1,0 +1,201 @@
+"""The subtrees that recur in a melody, or that two melodies share, exactly or nearly.
+
+A motive is a subtree or a run of bars. With interval labels it may recur at any pitch, and as only
+its tree counts, also in doubled or halved note values.
+"""
+
+from bisect import bisect, insort
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from gpualign.backends.base import Backend
+from gpualign.backends.problems import Pairs
+from gpualign.backends.subtrees import tree_ids
+from gpualign.core.packed import Packed
+from gpualign.melody import Melody
+from gpualign.methods.trace import Span
+from gpualign.methods.tree.encoding import EncodedTrees
+from gpualign.methods.tree.labels import INNER_STEP, without_step
+from gpualign.methods.tree.node import Node
+from gpualign.model.tree.meter import barred
+from gpualign.support.arrays import Ints, starts_of
+from gpualign.support.table_writers import Row
+
+if TYPE_CHECKING:
+    from gpualign.methods.tree.method import TreeEdit
+
+LEAST_SIMILARITY = 0.85
+FEWEST_NOTES = 4
+"""In a motive. A near match must leave as many after losing two for each edit."""
+RUNS = (2, 4, 8)
+"""How many bars a motive longer than one may have."""
+MAX_CELLS = 2 * 10**9
+"""Near matches are sought for the commonest shapes first, until this many pairs of nodes."""
+
+
+class Occurrence(NamedTuple):
+    melody: int
+    """0 in the first melody, and 1 in the other."""
+    notes: range
+    """Indices of the melody's notes and rests."""
+    first_bar: int
+    last_bar: int
+    tree: Node
+    distance: float = 0.0
+    """From the motive's own tree."""
+    similarity: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Motive:
+    """A subtree that recurs, with one of `rows` for each occurrence."""
+
+    number: int
+    tree: Node
+    occurrences: tuple[Occurrence, ...]
+    """In order. No two overlap."""
+    melodies: tuple[Melody, ...]
+
+    def rows(self) -> Iterator[Row]:
+        for place in self.occurrences:
+            melody = self.melodies[place.melody]
+            row = {"motive": self.number, "melody": melody.name, "similarity": place.similarity}
+            yield row | Span.of(melody, place.notes).row()
+
+
+class _Shape(NamedTuple):
+    """A tree in postorder."""
+
+    symbols: list[int]
+    spans: list[int]
+    notes: int
+
+
+def find_motives(
+    method: "TreeEdit", melodies: tuple[Melody, ...], backend: Backend
+) -> Iterator[Motive]:
+    """The motives that account for the most notes first. Of two melodies, those found in both."""
+    candidates = [each for pair in enumerate(melodies) for each in _candidates(*pair, method)]
+    if not candidates:
+        return
+    symbols, spans, notes = zip(*(shape for shape, _ in candidates), strict=True)
+    starts, flat_spans = (
+        starts_of([len(each) for each in spans]),
+        np.concatenate(spans, dtype=np.int32),
+    )
+    batch = EncodedTrees.of(starts, flat_spans, np.concatenate(symbols), np.array(notes))
+    copies = defaultdict(list)
+    for candidate, tree in enumerate(tree_ids(batch.trees).tolist()):
+        copies[tree].append(candidate)
+    commonest = sorted(copies.values(), key=len, reverse=True)
+    places = {each[0]: [candidates[copy][1] for copy in each] for each in commonest}
+
+    found = []
+    for shape, matches in _matches(batch, np.array(list(places), np.int32), method, backend):
+        occurrences = _apart(
+            place._replace(distance=distance, similarity=similarity)
+            for match, distance, similarity in matches
+            for place in places[match]
+        )
+        if len(occurrences) > 1 and len({place.melody for place in occurrences}) == len(melodies):
+            saved = sum(notes[shape] - 2 * place.distance for place in occurrences) - notes[shape]
+            found.append((saved, places[shape][0].tree, occurrences))
+
+    motives: list[Motive] = []
+    for _, root, occurrences in sorted(found, key=lambda item: (-item[0], item[1].start)):
+        motive = Motive(len(motives) + 1, root, occurrences, melodies)
+        if not any(_explains(better, motive) for better in motives):
+            motives.append(motive)
+            yield motive
+
+
+def _candidates(
+    index: int, melody: Melody, method: "TreeEdit"
+) -> Iterator[tuple[_Shape, Occurrence]]:
+    tree = method.trees(Packed.of([melody]))
+    nodes, spans = method.nodes(barred(melody), tree), tree.forest.spans.tolist()
+    symbols, openings = tree.symbols.tolist(), without_step(tree.symbols).tolist()
+    leaves = np.flatnonzero(tree.forest.notes >= 0).tolist()
+    leaves_before = starts_of(tree.forest.notes >= 0).tolist()
+
+    def sounds(node: int) -> bool:
+        return bool(leaves_before[node + 1] > leaves_before[node + 1 - spans[node]])
+
+    bars = np.flatnonzero(tree.forest.levels == 1).tolist()
+    subtrees = [[node] for node in range(len(nodes) - 1) if spans[node] > FEWEST_NOTES]
+    runs = [bars[bar : bar + size] for size in RUNS for bar in range(len(bars) - size + 1)]
+    for roots in subtrees + runs:
+        first, stop = roots[0] + 1 - spans[roots[0]], roots[-1] + 1
+        held = leaves[leaves_before[first] : leaves_before[stop]]
+        if len(held) < FEWEST_NOTES or not (sounds(roots[0]) and sounds(roots[-1])):
+            continue
+        labels, sizes = symbols[first:stop], spans[first:stop]
+        root, last = nodes[roots[0]], nodes[roots[-1]]
+        if method.labels == "interval":
+            labels[held[0] - first] = openings[held[0]]
+        end = last.start + last.length
+        if len(roots) > 1:
+            labels, sizes = [*labels, INNER_STEP], [*sizes, len(sizes) + 1]
+            children = tuple(nodes[bar] for bar in roots)
+            root = Node("", root.start, end - root.start, root.bar, children=children)
+        first_note = int(melody.onsets.searchsorted(max(int(root.start), 0), side="right")) - 1
+        notes = range(first_note, min(int(melody.onsets.searchsorted(int(end))), len(melody)))
+        shape = _Shape(labels, sizes, len(held))
+        yield shape, Occurrence(index, notes, root.bar, last.bar, root)
+
+
+def _matches(
+    batch: EncodedTrees, shapes: Ints, method: "TreeEdit", backend: Backend
+) -> Iterator[tuple[int, list[tuple[int, float, float]]]]:
+    """Each shape, with (shape, distance, similarity) of itself and then of those near it."""
+    cells = 0
+    for shape in shapes.tolist():
+        matches = [(shape, 0.0, 1.0)]
+        if cells < MAX_CELLS:
+            bounds = method.upper_bounds(batch, batch, _against(shape, shapes))
+            near = shapes[(bounds >= LEAST_SIMILARITY) & (shapes != shape)]
+            cells += len(shapes) + int(batch.sizes[shape] * batch.sizes[near].sum())
+            distances, similarities = method.score(batch, batch, _against(shape, near), backend)
+            close = batch.notes[shape] - 2 * distances >= FEWEST_NOTES
+            for i in np.argsort(distances, kind="stable"):
+                if close[i] and similarities[i] >= LEAST_SIMILARITY:
+                    matches.append((int(near[i]), float(distances[i]), float(similarities[i])))
+        yield shape, matches
+
+
+def _against(query: int, targets: Ints) -> Pairs:
+    return Pairs(np.full_like(targets, query), targets)
+
+
+def _when(place: Occurrence) -> tuple[int, float]:
+    return place.melody, place.tree.start
+
+
+def _covered(place: Occurrence, others: Sequence[Occurrence]) -> float:
+    """The most of its time that it shares with one of the others, which are in order and apart."""
+    at, x = bisect(others, _when(place), key=_when), place.tree
+    nearest = (
+        other.tree for other in others[max(at - 1, 0) : at + 1] if other.melody == place.melody
+    )
+    shared = (min(x.start + x.length, y.start + y.length) - max(x.start, y.start) for y in nearest)
+    return max(shared, default=0) / x.length
+
+
+def _apart(places: Iterable[Occurrence]) -> tuple[Occurrence, ...]:
+    """In order, leaving out each that overlaps one given before it."""
+    kept: list[Occurrence] = []
+    for place in places:
+        if _covered(place, kept) <= 0:
+            insort(kept, place, key=_when)
+    return tuple(kept)
+
+
+def _explains(better: Motive, motive: Motive) -> bool:
+    """Whether a motive mostly recurs as a part, or a shifted copy, of a better one."""
+    places = motive.occurrences
+    inside = sum(_covered(place, better.occurrences) >= 0.5 for place in places)
+    return len(places) <= len(better.occurrences) and 2 * inside > len(places)

@@ -1,0 +1,1 @@
+"""Plumbing that knows no music: arrays, errors, files, threads, tables and pictures."""

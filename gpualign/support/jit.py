@@ -1,0 +1,55 @@
+"""Compiles the loops that read and encode melodies.
+
+Where Numba does not load, the same functions run as plain Python, so that the `reference` back
+end still serves. They must therefore widen small NumPy integers with `int()` before arithmetic.
+"""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from pickle import UnpicklingError
+from typing import Any, TypeVar, cast
+
+log = logging.getLogger(__name__)
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+try:
+    import numba
+    from numba.core import event
+    from numba.core.caching import FunctionCache
+except ImportError as error:
+    NUMBA_PROBLEM = f"Numba does not load ({error}); run `pip install -U numba`"
+else:
+    NUMBA_PROBLEM = "Numba is switched off; unset NUMBA_DISABLE_JIT" * bool(
+        numba.config.DISABLE_JIT
+    )
+
+    class _CompileNotice(event.Listener):  # type: ignore[misc]
+        def on_start(self, started: Any) -> None:
+            dispatcher = started.data["dispatcher"]
+            if dispatcher.py_func.__module__.startswith("gpualign."):
+                cached = isinstance(dispatcher._cache, _OptionalCache)
+                remedy = "set NUMBA_CACHE_DIR to a writable folder, so that " * (not cached)
+                log.info("Compiling for this processor; %slater runs skip this.", remedy)
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    class _OptionalCache(FunctionCache):  # type: ignore[misc]
+        """A full or unreadable cache folder costs a compilation, not the job."""
+
+        def _guard_against_spurious_io_errors(self) -> suppress:
+            return suppress(OSError, EOFError, UnpicklingError)
+
+    event.register("numba:compile", _CompileNotice())
+
+
+def jit(function: Function) -> Function:
+    """Compile on first call, cache on disk where possible, and release the GIL while running."""
+    if NUMBA_PROBLEM:
+        return function
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    with suppress(RuntimeError):  # Numba found no writable folder.
+        compiled._cache = _OptionalCache(function)
+    return cast(Function, compiled)

@@ -1,0 +1,1 @@
+"""The jobs that users run. Each public function validates its arguments and returns plain data."""

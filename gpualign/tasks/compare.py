@@ -1,0 +1,138 @@
+"""One pair of melodies: how far apart they are, and why."""
+
+from typing import TYPE_CHECKING, Unpack, cast
+
+import numpy as np
+
+from gpualign.backends import Mode, choose_backend
+from gpualign.backends.base import Backend
+from gpualign.backends.problems import ONLY_PAIR, Pairs
+from gpualign.core.packed import Packed
+from gpualign.corpus.loading import MelodyLike, as_melody
+from gpualign.melody import Melody
+from gpualign.methods import method_for
+from gpualign.methods.base import AnyMethod, Scores
+from gpualign.methods.trace import Trace
+from gpualign.methods.tree import TreeOptions
+from gpualign.support.options import public
+from gpualign.support.progress import progress
+from gpualign.tasks.options import PairOptions
+
+if TYPE_CHECKING:
+    from gpualign.methods.tree.method import TreeEdit
+    from gpualign.methods.tree.node import Node
+
+FIRST_TO_SECOND = Pairs(ONLY_PAIR.queries, ONLY_PAIR.targets + 1)
+
+
+@public
+def distance(a: MelodyLike, b: MelodyLike, **options: Unpack[PairOptions]) -> float:
+    """The exact distance between two melodies. The mode is `global` unless given.
+
+    Parameters
+    ----------
+    a, b : Melody, or whatever `load` takes
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> distance("C4:4", "C4 C4 C4 C4", model="paper")
+    0.0
+    """
+    return float(_scores(a, b, options).distances[0])
+
+
+@public
+def similarity(a: MelodyLike, b: MelodyLike, **options: Unpack[PairOptions]) -> float:
+    """The distance, scaled by the melodies' lengths. The mode is `global` unless given.
+
+    Parameters
+    ----------
+    a, b : Melody, or whatever `load` takes
+
+    Returns
+    -------
+    float
+        1 is identical, and 0 is nothing shared.
+    """
+    return float(_scores(a, b, options).similarities[0])
+
+
+@public
+def align(a: MelodyLike, b: MelodyLike, **options: Unpack[PairOptions]) -> Trace:
+    """The optimal trace from one melody to another. The mode is `global` unless given.
+
+    Parameters
+    ----------
+    a, b : Melody, or whatever `load` takes
+
+    Returns
+    -------
+    Alignment or TreeAlignment
+
+    Examples
+    --------
+    >>> align("C4:4", "C4:2 C4:2", model="paper").steps
+    (Step(operation='fragmentation', a=range(0, 1), b=range(0, 2), cost=0.0),)
+    """
+    method, a, b, backend = prepared(a, b, options)
+    with progress("Tracing", None):
+        return method.align(a, b, backend)
+
+
+@public
+def compare(a: MelodyLike, b: MelodyLike, **options: Unpack[PairOptions]) -> Trace:
+    """Like `align`, but the mode is chosen as `search` chooses it, unless given.
+
+    Parameters
+    ----------
+    a, b : Melody, or whatever `load` takes
+
+    Returns
+    -------
+    Alignment or TreeAlignment
+    """
+    a, b = as_melody(a, options), as_melody(b, options)
+    if "mode" not in options:
+        modes = method_for(options).modes_for(np.array([len(a)]), np.array([len(b)]))
+        options["mode"] = next(mode for mode, chosen in modes.items() if len(chosen))
+    return align(a, b, **options)
+
+
+@public
+def metric_tree(melody: MelodyLike, **options: Unpack[TreeOptions]) -> "Node":
+    """The tree that the tree method compares.
+
+    Parameters
+    ----------
+    melody : Melody, or whatever `load` takes
+
+    Returns
+    -------
+    Node
+        The root, whose children are the bars.
+
+    Examples
+    --------
+    >>> print(metric_tree(Melody.from_notes("C4 D:1/2 E:1/2 F:2", meter="4/4"), labels="pitch"))
+    (((C4 (D4 E4)) F4))
+    """
+    method = cast("TreeEdit", method_for({"method": "tree", **options}))
+    return method.tree_of(as_melody(melody, {}))[1][-1]
+
+
+def prepared(
+    a: MelodyLike, b: MelodyLike, options: PairOptions, mode: Mode = "global"
+) -> tuple[AnyMethod, Melody, Melody, Backend]:
+    method, first = method_for(options, mode), as_melody(a, options)
+    a, b = first, first if b is a else as_melody(b, options)
+    return method, a, b, choose_backend(options.get("backend"), [method.kernel])
+
+
+def _scores(a: MelodyLike, b: MelodyLike, options: PairOptions) -> Scores:
+    method, a, b, backend = prepared(a, b, options)
+    both = method.encode(Packed.of([a, b]))
+    return method.score(both, both, FIRST_TO_SECOND, backend)

@@ -1,0 +1,102 @@
+"""One row of a ranking."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from gpualign.backends import Mode, choose_backend
+from gpualign.melody import Melody
+from gpualign.methods.base import AnyMethod
+from gpualign.methods.trace import Trace
+from gpualign.support.errors import GpualignError
+
+log = logging.getLogger(__name__)
+
+_traced = partial(field, init=False, repr=False, compare=False)
+
+
+class Origin(NamedTuple):
+    """Where a hit finds its two melodies, and how they were compared."""
+
+    query: Melody
+    corpus: Sequence[Melody] | Mapping[int, Melody]
+    method: AnyMethod
+
+
+@dataclass(unsafe_hash=True)
+class Hit:
+    """One melody of the corpus, as it compares with a query.
+
+    The fields are the columns that `gpualign batch` writes, so a list of hits makes a DataFrame.
+    Those from `first_note` on are None in `global` mode, and are otherwise traced on first use.
+    """
+
+    query: str
+    rank: int
+    match: str
+    similarity: float
+    distance: float
+    mode: Mode
+    title: str
+    first_note: int | None = _traced()
+    last_note: int | None = _traced()
+    first_bar: int | None = _traced()
+    last_bar: int | None = _traced()
+    start_seconds: float | None = _traced()
+    end_seconds: float | None = _traced()
+    transposition: int | None = _traced()
+    tempo_ratio: float | None = _traced()
+    query_first_note: int | None = _traced()
+    query_last_note: int | None = _traced()
+    query_first_bar: int | None = _traced()
+    query_last_bar: int | None = _traced()
+    query_start_seconds: float | None = _traced()
+    query_end_seconds: float | None = _traced()
+
+    def located(self, origin: Origin, index: int) -> "Hit":
+        self._origin, self.index = origin, index
+        """The match's position in the corpus."""
+        return self
+
+    @property
+    def melody(self) -> Melody:
+        return self._origin.corpus[self.index]
+
+    @cached_property
+    def alignment(self) -> Trace:
+        """The trace, computed on first use."""
+        return self.trace()
+
+    def trace(self) -> Trace:
+        """The trace, which the hit does not keep, so that a long ranking stays small."""
+        query, _, method = self._origin
+        trace = method.align(query, self.melody, choose_backend("auto", [method.kernel]))
+        self._place(trace.row())
+        return trace
+
+    def _place(self, row: Mapping[str, object]) -> None:
+        row = {} if self.mode == "global" else row
+        vars(self).update({name: row.get(name) for name in PLACE_COLUMNS})
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name not in PLACE_COLUMNS:
+                raise AttributeError(f"a Hit has no attribute {name!r}")
+            self._place({})
+            try:
+                if self.mode != "global":
+                    self.trace()
+            except GpualignError as error:
+                log.warning("%s is listed without its place: %s", self.match, error)
+            return vars(self)[name]
+
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle or a copy holds the hit's own melody, not the corpus."""
+        return vars(self) | {"_origin": self._origin._replace(corpus={self.index: self.melody})}
+
+
+HIT_COLUMNS = tuple(each.name for each in fields(Hit))
+PLACE_COLUMNS = tuple(each.name for each in fields(Hit) if not each.init)

@@ -1,0 +1,47 @@
+"""The options of the public functions, from which the commands' options are made."""
+
+from typing import Annotated, Literal
+
+from gpualign.corpus.options import ReadOptions
+from gpualign.engine.options import Execution, LocalExecution
+from gpualign.methods import MethodOptions
+from gpualign.support.options import Option
+
+DEFAULT_TOP = 10
+COPY_THRESHOLD = 0.85
+
+
+class PairOptions(MethodOptions, ReadOptions, LocalExecution, total=False):
+    """For one pair of melodies."""
+
+
+class Options(PairOptions, Execution, total=False):
+    """For many pairs."""
+
+
+Top = Annotated[int | None, Option("How many to list.", DEFAULT_TOP, least=1)]
+Hits = Annotated[
+    int | Literal["auto"] | None,
+    Option(
+        f"Hits for each query: auto is {DEFAULT_TOP}, or all with a threshold.", "auto", least=1
+    ),
+]
+Threshold = Annotated[float | None, Option("List hits at least this similar.", least=0, most=1)]
+CopyThreshold = Annotated[
+    float, Option("How similar a copy must be.", COPY_THRESHOLD, least=0.001, most=1)
+]
+Prefilter = Annotated[
+    bool, Option("Align only pairs that share rare interval n-grams; not exhaustive.", False)
+]
+Expand = Annotated[
+    bool, Option("Rank through the corpus's neighbour graph, to find variants of variants.", False)
+]
+Similarity = Annotated[bool, Option("Give similarities, not distances.", False)]
+Imitations = Annotated[bool, Option("Also list passages that another voice imitates.", False)]
+Groups = Annotated[int | None, Option("Cut the tree into this many groups.", least=1)]
+Cut = Annotated[float | None, Option("Cut the tree at this height.", least=0, metavar="HEIGHT")]
+Raw = Annotated[bool, Option("Analyse raw distances, not 1 - similarity.", False)]
+MatrixFormat = Annotated[
+    Literal["csv", "npy", "json", "table"] | None,
+    Option("What to write; csv unless the output's name says otherwise."),
+]

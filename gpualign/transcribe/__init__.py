@@ -1,0 +1,1 @@
+"""From a `Score` to monophonic lines: part selection, skyline, beat tracking, quantisation."""

@@ -1,0 +1,66 @@
+"""Moves a file's meters and tempos onto a melody's ticks, which count from its first note."""
+
+from collections.abc import Sequence
+
+from gpualign.core.notation import TICKS, Meter, Tempo
+from gpualign.core.score import MeterMark, TempoMark
+from gpualign.core.tempo import tempo_map
+from gpualign.support.arrays import Ints
+from gpualign.transcribe.grid import Grid
+
+
+def meters_of(marks: Sequence[MeterMark], ticks: Ints) -> tuple[Meter, ...]:
+    """The meters in force over these ticks of the file, with the file's bar numbers."""
+    if not marks:
+        return ()
+    zero = int(ticks[0])
+    last = int(ticks[-1]) - zero
+    if zero == 0 and _opens_with_pickup(marks):
+        marks = marks[1:]
+    meters = [_first_meter(marks[0], zero)]
+    unmeasured = 0
+    for time, beats, unit in marks[1:]:
+        before, start = meters[-1], round(time * TICKS) - zero
+        if start > last:
+            break
+        bars, spare = divmod(start - before.start, before.bar_ticks)
+        if spare or (beats, unit) != before[:2]:
+            if start <= max(before.start, 0):
+                meters.pop()
+            elif before.beats == 1:
+                unmeasured += start - max(before.start, 0)
+            meters.append(Meter(beats, unit, start, before.bar + bars + bool(spare)))
+    if meters[-1].beats == 1:
+        unmeasured += last + 1 - max(meters[-1].start, 0)
+    # Sequencers write one beat to the bar where they do not know the meter.
+    return () if 2 * unmeasured > last else tuple(meters)
+
+
+def _opens_with_pickup(marks: Sequence[MeterMark]) -> bool:
+    """MIDI has no pickups, so score editors write a short first bar in a meter of its own."""
+    if len(marks) < 2 or marks[0].time:
+        return False
+    first, second = (4 * mark.beats / mark.unit for mark in marks[:2])
+    return marks[1].time == first < second
+
+
+def _first_meter(mark: MeterMark, zero: int) -> Meter:
+    """Carry the first mark back to the start of the file, where a part of a bar is bar 0."""
+    bar = Meter(mark.beats, mark.unit).bar_ticks
+    start = round(mark.time * TICKS)
+    if start > 0:
+        start = -(-start % bar)
+    early = max(-((zero - start) // bar), 0)
+    return Meter(mark.beats, mark.unit, start - early * bar - zero, int(start == 0) - early)
+
+
+def tempos_of(marks: Sequence[TempoMark], grid: Grid) -> tuple[Tempo, ...]:
+    """The tempos under which each tick of the grid sounds at its time in the file."""
+    origin = (int(grid.ticks[0]) * grid.stretch + grid.lag) / TICKS
+    pace = TICKS / grid.stretch
+    tempos: dict[int, Tempo] = {}
+    for time, qpm, seconds in tempo_map(marks):
+        start = max(round((time - origin) * pace), 0) if tempos else 0
+        seconds += (origin + start / pace - time) * 60 / qpm
+        tempos[start] = Tempo(qpm / grid.stretch, start, seconds)
+    return tuple(tempos.values())

@@ -1,0 +1,106 @@
+"""Turns notes as played into notes as written."""
+
+import numpy as np
+
+from gpualign.core.line import MAX_TICKS, Line, check_size
+from gpualign.core.notation import TICKS, Key, Tempo
+from gpualign.core.score import Score
+from gpualign.core.tempo import seconds_at, tempo_map
+from gpualign.support.arrays import Floats, Ints
+from gpualign.support.errors import GpualignError
+from gpualign.transcribe.grid import SIXTEENTH, Grid, exact_grid, held_ticks, rounded
+from gpualign.transcribe.marks import meters_of, tempos_of
+from gpualign.transcribe.quantise import quantise
+from gpualign.transcribe.rests import ENGRAVED, ON_GRID, PLAYED, with_rests
+from gpualign.transcribe.voice import Voice
+
+MAX_QUARTERS = 200_000
+"""A day of music. A longer span is a damaged file, which would stop a whole search by trees."""
+TOO_LONG = f"the melody is over the limit of {MAX_QUARTERS:,} quarter notes"
+
+
+def notate(voice: Voice, score: Score, name: str = "", key: Key | None = None) -> Line:
+    """Write down a voice of a score, from its first note to its last."""
+    onsets, ends = np.ascontiguousarray(voice.onsets), np.ascontiguousarray(voice.ends)
+    _check(onsets, ends)
+    grid = rounded(onsets) if score.engraved else exact_grid(onsets, ends)
+    times = None
+    if grid:
+        ticks, source = grid.ticks, ENGRAVED if score.engraved else ON_GRID
+        held = held_ticks(grid, onsets, ends)
+        meters = meters_of(score.meters, ticks) if _keeps_bars(grid, score) else ()
+        tempos = tempos_of(score.tempos, grid)
+    else:
+        times = seconds_at(tempo_map(score.tempos), np.array([onsets, ends]))
+        qpm = 60 * (onsets[-1] - onsets[0]) / (times[0, -1] - times[0, 0])
+        downbeat = score.meters[0].time if score.meters else 0.0
+        ticks, free = quantise(onsets, qpm, downbeat)
+        ticks, source = ticks + round(downbeat * TICKS), PLAYED
+        held = _held(onsets, ends, ticks)
+        meters = () if free else meters_of(score.meters, ticks)
+        tempos = _mean_tempo(times[0], ticks) if free else tempos_of(score.tempos, Grid(ticks))
+
+    if ticks[-1] - ticks[0] + held[-1] > MAX_QUARTERS * TICKS:
+        raise GpualignError(TOO_LONG)
+    pitches, lengths, places = with_rests(ticks, held, voice.pitches.astype(np.int8), source)
+    check_size(len(pitches))
+    chords = voice.chords
+    if len(chords) and len(pitches) > len(places):
+        chords = chords.copy()
+        chords[:, 0] = places[chords[:, 0]]
+    return Line(
+        pitches,
+        lengths,
+        name=name,
+        title=score.title,
+        key=key,
+        signature=score.signature,
+        meters=meters,
+        tempos=tempos,
+        played=None if times is None else _played(times, places, len(pitches)),
+        chords=chords,
+        origin=f"{voice.origin}; {score.remark}" if score.remark else voice.origin,
+    )
+
+
+def _check(onsets: Floats, ends: Floats) -> None:
+    check_size(len(onsets))
+    if not (
+        -MAX_QUARTERS < onsets[0] <= onsets[-1] < MAX_QUARTERS
+        and ends[ends.argmax()] < MAX_QUARTERS
+    ):
+        raise GpualignError(TOO_LONG)
+
+
+def _held(onsets: Floats, ends: Floats, ticks: Ints) -> Floats:
+    """How long each played note sounds, in ticks at the pace that it was played."""
+    paces = np.diff(ticks) / np.diff(onsets)
+    near = max(len(ticks) - 5, 0)
+    closing = (ticks[-1] - ticks[near]) / (onsets[-1] - onsets[near])
+    return np.minimum((ends - onsets) * np.append(paces, closing), MAX_TICKS)
+
+
+def _played(times: Floats, places: Ints, size: int) -> Floats:
+    """Rows of (start, end). A rest lasts from one note's release to the next note."""
+    played = np.empty((size, 2))
+    played[places] = times.T
+    rests = places[:-1][np.diff(places) > 1] + 1
+    played[rests, 0], played[rests, 1] = played[rests - 1, 1], played[rests + 1, 0]
+    return played
+
+
+def _keeps_bars(grid: Grid, score: Score) -> bool:
+    """Whether the file's bar lines apply: a small lag leaves the long notes on its beats."""
+    if grid.stretch != 1 or abs(grid.lag) > SIXTEENTH / 3 or not score.meters:
+        return False
+    if not grid.lag:
+        return True
+    time, beats, unit = score.meters[0]
+    sixteenths = (grid.ticks[:-1] - round(time * TICKS)) // SIXTEENTH
+    beat = 6 if unit == 8 and beats % 3 == 0 else 4
+    return not len(sixteenths) or not np.bincount(sixteenths % beat, np.diff(grid.ticks)).argmax()
+
+
+def _mean_tempo(seconds: Floats, ticks: Ints) -> tuple[Tempo, ...]:
+    qpm = 60 * (ticks[-1] - ticks[0]) / TICKS / (seconds[-1] - seconds[0])
+    return (Tempo(float(qpm), 0, float(seconds[0])),)
