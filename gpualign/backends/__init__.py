@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -43,6 +44,9 @@ def choose_backend(name: str | None, kernels: Sequence[Kernel] = (), cells: floa
     return host
 
 
+_package = cache(import_module)
+
+
 def _opened(name: str, kernels: Sequence[Kernel], fallback: "Backend | None") -> "Backend":
-    backend: Backend = import_module(f"{__name__}.{name}").open_backend(kernels, fallback)
+    backend: Backend = _package(f"{__name__}.{name}").open_backend(kernels, fallback)
     return backend

@@ -6,7 +6,6 @@ from itertools import groupby
 from gpualign.core.packed import Packed
 from gpualign.corpus.decoding import FileRecord, Reading
 from gpualign.corpus.options import ReadOptions
-from gpualign.corpus.pool import Batch, ReaderPool
 from gpualign.corpus.sources import Source, Sources
 from gpualign.support.parallel import thread_count
 from gpualign.support.progress import progress
@@ -53,7 +52,9 @@ def read_all(
 ) -> Iterator[Reading]:
     """Readings of about `SEGMENT_NOTES` notes each, in the order of the sources."""
 
-    def work() -> Iterator[Batch]:
+    from gpualign.corpus.pool import ReaderPool  # A search of an index need not load loky.
+
+    def work() -> Iterator[list[Source] | Reading]:
         for unchanged, run in groupby(sources, known.holds):
             for batch in _batches(run):
                 yield known.recall(batch) if unchanged else batch

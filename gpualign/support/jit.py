@@ -5,10 +5,16 @@ end still serves. They must therefore widen small NumPy integers with `int()` be
 """
 
 import logging
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
+
+from gpualign.support import parallel
+
+_BLAS = "scipy.linalg.cython_blas"
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +49,12 @@ else:
             return suppress(OSError, EOFError, UnpicklingError)
 
     event.register("numba:compile", _CompileNotice())
+
+    if parallel.owns_process and _BLAS not in sys.modules:
+        # Numba would import SciPy to look for BLAS, which no loop here uses: a seventh of start-up.
+        sys.modules[_BLAS] = None  # type: ignore[assignment]
+        import_module("numba.np.arraymath")
+        del sys.modules[_BLAS]
 
 
 def jit(function: Function) -> Function:

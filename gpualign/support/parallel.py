@@ -23,10 +23,11 @@ def can_fork() -> bool:
 
 @cache
 def thread_count(threads: int | None) -> int:
-    """The number asked for, or else the cores that affinity and a container's quota allow."""
-    from loky import cpu_count
+    """The number asked for, or else one for each core that this process may use."""
+    import psutil
 
-    return threads or int(cpu_count())
+    affinity = getattr(psutil.Process(), "cpu_affinity", list)  # macOS has none.
+    return threads or len(affinity()) or int(psutil.cpu_count())
 
 
 def threaded_map(
