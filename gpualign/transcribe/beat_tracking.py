@@ -1,8 +1,8 @@
-"""Follows a player through a line, under one guess at the feel and the opening tempo.
+"""Beat tracking for a monophonic performance, under one hypothesis of rhythm prior and tempo.
 
-A Viterbi search runs over the places in a beat. Each surviving path carries a Kalman filter of
-its own for time and tempo, and its own estimate of how loosely the player keeps to them. Times
-are seconds. Costs are negative log densities of the onsets, so that guesses can be compared.
+A Viterbi beam search assigns each onset a position within a beat. Each path carries its own Kalman
+filter for time and beat period, and its own estimate of the onset jitter. Times are in seconds.
+Costs are negative log likelihoods of the onsets, so they are comparable between hypotheses.
 """
 
 import math
@@ -12,71 +12,70 @@ import numpy as np
 
 from gpualign.support.arrays import Floats, Ints
 from gpualign.support.jit import jit
-from gpualign.transcribe.rhythm_priors import SPANS, Feel
+from gpualign.transcribe.rhythm_priors import SPANS, RhythmPrior
 
 ORNAMENT = -1
-"""The place of a note that is off the grid."""
+"""The position given to a grace note or trill note, which is off the metrical grid."""
 
 GRACE_SECONDS = 0.075
-"""Notes that are longer than this are ever less likely to be ornaments."""
+"""Beyond this duration, the cost of reading a note as an ornament rises."""
 GRACE_COST, TRILL_COST, STRAY_COST = 0.6, -1.0, 7.0
-JITTER, LEAST_JITTER, MOST_JITTER = 0.02, 0.004, 0.06
+JITTER, MIN_JITTER, MAX_JITTER = 0.02, 0.004, 0.06
 OUTLIER = 3.0
-"""Standard deviations past which an onset's cost grows only in proportion."""
+"""The Huber threshold, in standard deviations: beyond it, a timing error's cost is linear."""
 BEAM = 9.0
 """A path is dropped when it costs this much more than the best."""
 MARGIN = 14.0
-"""A guess is dropped when it costs this much more than an earlier guess did at the same note."""
+"""A hypothesis is abandoned when it costs this much more than an earlier one at the same note."""
 
 COST, TIME, PERIOD, TIME_VAR, COVAR, PERIOD_VAR, JITTER_VAR, FIELDS = range(8)
 
 
-class Guess(NamedTuple):
-    """A way to hear a line: `start` is the time of a beat shortly before the first note."""
+class BeatHypothesis(NamedTuple):
+    """The tracker's initial state. `start` is the time of a beat shortly before the first note."""
 
-    feel: Feel
+    prior: RhythmPrior
     period: float
     start: float
-    start_doubt: float
-    period_doubt: float
-    """Like the next two, a standard deviation as a share of the period."""
-    slip: float
-    """How far the beat may move in one beat, with no change of tempo."""
-    drift: float
-    """How far the tempo may move in one beat."""
+    start_std: float
+    period_std: float
+    """This and the next two are standard deviations, as fractions of the period."""
+    phase_noise: float
+    """The process noise per beat in the beat's time, at constant tempo."""
+    tempo_noise: float
+    """The process noise per beat in the period."""
     cost: float
 
 
-class Hearing(NamedTuple):
+class ViterbiPath(NamedTuple):
     cost: float
-    guess: Guess
-    places: Ints
-    """For each note, an index into the feel's places, or `ORNAMENT`."""
+    hypothesis: BeatHypothesis
+    positions: Ints
+    """For each note, an index into the prior's positions, or `ORNAMENT`."""
     beats: Ints
-    """For each note, the beats since the guess's start."""
+    """For each note, the number of whole beats since the hypothesis's `start`."""
 
 
-def follow(times: Floats, guess: Guess, bounds: Floats) -> Hearing:
-    """The best path, at infinite cost if it falls far behind `bounds`.
+def track_beats(times: Floats, hypothesis: BeatHypothesis, bounds: Floats) -> ViterbiPath:
+    """Find the most likely path. Its cost is infinite if it falls `MARGIN` behind `bounds`.
 
-    `bounds` holds the least cost so far at each note, and is lowered where this guess does better.
+    `bounds` holds each note's lowest cost under the hypotheses so far, and is updated in place.
     """
-    feel, period = guess.feel, guess.period
-    states = 2 * len(feel.written)  # Each place, then each place with an ornament after it.
+    prior, period = hypothesis.prior, hypothesis.period
+    states = 2 * len(prior.written)  # Each position, without and with an ornament after it.
     paths = np.full((2, states, FIELDS), np.inf)
-    variances = guess.start_doubt**2, 0, (guess.period_doubt * period) ** 2, JITTER**2
-    paths[0, 0] = guess.cost, guess.start, period, *variances
-    trail = np.empty((len(times), states, 2), np.int32)
-    places, beats = np.empty((2, len(times)), np.int64)
-    noise = (guess.slip * period) ** 2, (guess.drift * period) ** 2
-    cost = _search(
-        times, feel.written, feel.played, feel.costs, *noise, bounds, paths, trail, places, beats
-    )
-    return Hearing(cost, guess, places, beats)
+    variances = hypothesis.start_std**2, 0, (hypothesis.period_std * period) ** 2, JITTER**2
+    paths[0, 0] = hypothesis.cost, hypothesis.start, period, *variances
+    traceback = np.empty((len(times), states, 2), np.int32)
+    positions, beats = np.empty((2, len(times)), np.int64)
+    noise = (hypothesis.phase_noise * period) ** 2, (hypothesis.tempo_noise * period) ** 2
+    model = prior.written, prior.played, prior.costs, *noise
+    cost = _viterbi(times, *model, bounds, paths, traceback, positions, beats)
+    return ViterbiPath(cost, hypothesis, positions, beats)
 
 
 @jit
-def _search(
+def _viterbi(
     times: Floats,
     written: Ints,
     played: Floats,
@@ -85,10 +84,11 @@ def _search(
     drift: float,
     bounds: Floats,
     paths: Floats,
-    trail: Ints,
-    places: Ints,
+    traceback: Ints,
+    positions: Ints,
     beats: Ints,
 ) -> float:
+    """`slip` and `drift` are the variances of the phase noise and the tempo noise."""
     count, size = len(times), len(written)
     opening = paths[0, 0, PERIOD]
     best, winner = paths[0, 0, COST], 0
@@ -99,7 +99,7 @@ def _search(
             paths[new, state, COST] = math.inf
         length = times[i + 1] - times[i] if i + 1 < count else math.inf
         overlong = max(length / GRACE_SECONDS - 1, 0.0)
-        # A grace note may take its time from either neighbour, so the beat is somewhere in it.
+        # A grace note takes time from either neighbour, so the beat may lie anywhere within it.
         grace = times[i] - times[i - 1] if i else 0.0
         grace = grace if grace < 2 * GRACE_SECONDS else 0.0
 
@@ -108,11 +108,11 @@ def _search(
             if cost > limit:
                 continue
             graced = state >= size
-            place = state - size * graced
+            position = state - size * graced
             skip = cost + min((TRILL_COST if graced else GRACE_COST) + 4 * overlong, STRAY_COST)
-            if skip < paths[new, size + place, COST] and i + 1 < count:
-                paths[new, size + place, COST], trail[i, size + place, 0] = skip, state
-                trail[i, size + place, 1] = 0
+            if skip < paths[new, size + position, COST] and i + 1 < count:
+                paths[new, size + position, COST], traceback[i, size + position, 0] = skip, state
+                traceback[i, size + position, 1] = 0
                 best = min(best, skip)
 
             period = paths[old, state, PERIOD]
@@ -123,17 +123,17 @@ def _search(
             variance += span * span * (paths[old, state, PERIOD_VAR] + drift * span / 3)
             variance += (0.42 * grace * graced) ** 2
             cost += 0.5 * math.log(2 * math.pi * variance)
-            sharpness = period / math.sqrt(variance)
+            z_per_beat = period / math.sqrt(variance)
             for target in range(size):
-                aim = ahead + played[place] - played[target]
-                crossed = max(math.floor(aim + 0.5), int(written[target] <= written[place]))
-                miss = abs(aim - crossed) * sharpness
+                aim = ahead + played[position] - played[target]
+                crossed = max(math.floor(aim + 0.5), int(written[target] <= written[position]))
+                miss = abs(aim - crossed) * z_per_beat
                 core = min(miss, OUTLIER)
                 total = cost + core * (miss - core / 2)
-                total += costs[place, min(crossed, SPANS - 1), target]
+                total += costs[position, min(crossed, SPANS - 1), target]
                 if total < paths[new, target, COST]:
-                    paths[new, target, COST], trail[i, target, 0] = total, state
-                    trail[i, target, 1] = crossed
+                    paths[new, target, COST], traceback[i, target, 0] = total, state
+                    traceback[i, target, 1] = crossed
                     best = min(best, total)
 
         if best > bounds[i] + MARGIN:
@@ -145,31 +145,31 @@ def _search(
                 continue
             if paths[new, target, COST] == best:
                 winner = target
-            state = int(trail[i, target, 0])
+            state = int(traceback[i, target, 0])
             for field in range(TIME, FIELDS):
                 paths[new, target, field] = paths[old, state, field]
             if target < size:
                 graced = state >= size
-                span = int(trail[i, target, 1]) + played[target] - played[state - size * graced]
+                span = int(traceback[i, target, 1]) + played[target] - played[state - size * graced]
                 time, blur = times[i] - 0.4 * grace * graced, (0.42 * grace * graced) ** 2
-                _observe(paths[new, target], max(span, 0.0), time, blur, slip, drift, i)
+                _kalman_update(paths[new, target], max(span, 0.0), time, blur, slip, drift, i)
                 period = paths[new, target, PERIOD]
                 paths[new, target, PERIOD] = min(max(period, opening / 2), opening * 2)
 
     for i in range(count - 1, -1, -1):
-        places[i] = winner if winner < size else ORNAMENT
-        beats[i] = trail[i, winner, 1]
-        winner = int(trail[i, winner, 0])
+        positions[i] = winner if winner < size else ORNAMENT
+        beats[i] = traceback[i, winner, 1]
+        winner = int(traceback[i, winner, 0])
     for i in range(1, count):
         beats[i] += beats[i - 1]
     return float(best)
 
 
 @jit
-def _observe(
-    path: Floats, span: float, time: float, blur: float, slip: float, drift: float, heard: int
+def _kalman_update(
+    path: Floats, span: float, time: float, blur: float, slip: float, drift: float, seen: int
 ) -> None:
-    """Move a path's filter on by `span` beats, and correct it by an onset at `time`."""
+    """Predict a path's state `span` beats ahead, then correct it with the onset at `time`."""
     covar = path[COVAR] + span * (path[PERIOD_VAR] + drift * span / 2)
     time_var = path[TIME_VAR] + span * (2 * path[COVAR] + slip)
     time_var += span * span * (path[PERIOD_VAR] + drift * span / 3)
@@ -178,9 +178,9 @@ def _observe(
     variance = time_var + jitter + blur
 
     surprise = min(error * error / variance, OUTLIER**2)
-    jitter *= 1 + max(1 / (heard + 4), 0.04) * jitter / variance * (surprise - 1)
-    path[JITTER_VAR] = min(max(jitter, LEAST_JITTER**2), MOST_JITTER**2)
-    if surprise == OUTLIER**2:  # A stumble or a pause says little about the tempo.
+    jitter *= 1 + max(1 / (seen + 4), 0.04) * jitter / variance * (surprise - 1)
+    path[JITTER_VAR] = min(max(jitter, MIN_JITTER**2), MAX_JITTER**2)
+    if surprise == OUTLIER**2:  # An outlier, such as a pause, says little about the tempo.
         time_var += error * error / 2 if drift else 0.0
         variance += error * error
 

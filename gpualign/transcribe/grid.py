@@ -1,4 +1,4 @@
-"""Recognises onsets that a machine placed, perhaps shifted or scaled, and rounds them to ticks."""
+"""Detects onsets that are already quantised, perhaps shifted or scaled, and rounds them."""
 
 import math
 from typing import NamedTuple
@@ -12,12 +12,12 @@ from gpualign.support.jit import jit
 
 SIXTEENTH = TICKS // 4
 TOLERANCE = 0.21
-"""Ticks by which a file's own resolution may move an onset."""
+"""The largest rounding error, in ticks, that a file's own time resolution may cause."""
 EXACT_SHARE = 0.8
 LONGEST_TUPLET = 12
-FEWEST_TO_RESCALE = 8
-DOTTED_WORTH, TRIPLET_WORTH = 0.6, 0.55
-"""What such intervals count beside plain ones, in choosing how to write a scaled line."""
+MIN_TO_RESCALE = 8
+DOTTED_WEIGHT, TRIPLET_WEIGHT = 0.6, 0.55
+"""The weights of dotted and triplet intervals, where plain ones count 1, in choosing a scale."""
 
 
 class Grid(NamedTuple):
@@ -29,19 +29,19 @@ class Grid(NamedTuple):
 
 
 def rounded(onsets: Floats) -> Grid:
-    """The nearest ticks, at least one apart."""
+    """Round onsets to the nearest ticks, keeping them at least one tick apart."""
     ticks = np.empty(len(onsets), np.int64)
     _round(onsets, 0.0, False, ticks)
     return Grid(ticks)
 
 
 def exact_grid(onsets: Floats, ends: Floats) -> Grid | None:
-    """The grid on which the notes lie, or None if they were played."""
+    """Return the grid on which the onsets lie, or None if they are an unquantised performance."""
     ticks = np.empty(len(onsets), np.int64)
     fits, lag, values = _fit(onsets, ends, ticks)
     # A scale such as 5/4 leaves every onset on some tick, but no interval a note value.
     count = len(ticks)
-    if fits and (count < FEWEST_TO_RESCALE or values > 0.7 * count):
+    if fits and (count < MIN_TO_RESCALE or values > 0.7 * count):
         return Grid(ticks, lag)
     if fits and values > count / 32 and not _looks_scaled(ticks):
         return Grid(ticks, lag)
@@ -58,18 +58,18 @@ def _looks_scaled(ticks: Ints) -> bool:
     if (intervals % 9 == 0).mean() > 0.9:
         return bool((intervals % 72 != 0).mean() > 0.1)
     places = ticks[:-1][intervals >= 2 * TICKS // 3] % TICKS
-    return bool((places == TICKS // 3).sum() >= max(len(places) / 5, FEWEST_TO_RESCALE / 2))
+    return bool((places == TICKS // 3).sum() >= max(len(places) / 5, MIN_TO_RESCALE / 2))
 
 
 def held_ticks(grid: Grid, onsets: Floats, ends: Floats) -> Floats:
-    """How long each note sounds after its tick."""
+    """Each note's sounding duration in ticks, measured from its rounded onset."""
     held = np.empty(len(onsets))
     _hold(onsets, ends, grid.ticks, grid.lag, grid.stretch, held)
     return held
 
 
 def _rescaled(onsets: Floats, ends: Floats) -> Grid | None:
-    """Take the median interval for a plain, a dotted or a triplet value, and see which fits."""
+    """Find the time scale at which the median interval is a plain, dotted or triplet value."""
     if len(onsets) < 4:
         return None
     intervals = np.diff(onsets) * TICKS
@@ -82,7 +82,7 @@ def _rescaled(onsets: Floats, ends: Floats) -> Grid | None:
         stretch = float(alike.mean() / value)
         stretch /= 2 ** round(math.log2(stretch))
         written = np.rint(intervals / stretch)
-        # The first estimate is too rough for long notes, and then for the whole line.
+        # Refine the scale on the short intervals first, and then on all that it fits.
         for sure in (intervals < 4.5 * median, np.abs(intervals / stretch - written) < 0.5):
             stretch = float(intervals[sure].sum() / max(written[sure].sum(), 1))
             written = np.rint(intervals / stretch)
@@ -96,21 +96,21 @@ def _rescaled(onsets: Floats, ends: Floats) -> Grid | None:
 
 
 @jit
-def _off(tick: float, step: float) -> float:
+def _residual(tick: float, step: float) -> float:
     """The signed distance from the nearest multiple of `step`."""
     return tick - step * math.floor(tick / step + 0.5)
 
 
 @jit
-def _is_fine_value(tick: float) -> bool:
+def _is_on_grid(tick: float) -> bool:
     """Whether a time is a whole number of 64th notes, or of triplet 32nds."""
-    return abs(_off(tick, 3.0)) < TOLERANCE or abs(_off(tick, 4.0)) < TOLERANCE
+    return abs(_residual(tick, 3.0)) < TOLERANCE or abs(_residual(tick, 4.0)) < TOLERANCE
 
 
 @jit
 def _is_stray(onsets: Floats, i: int, lag: float) -> bool:
     """Whether an onset is off the grid, and not between equal intervals as in a tuplet."""
-    if _is_fine_value(onsets[i] * TICKS - lag):
+    if _is_on_grid(onsets[i] * TICKS - lag):
         return False
     if i == 0 or i == len(onsets) - 1:
         return True
@@ -120,15 +120,15 @@ def _is_stray(onsets: Floats, i: int, lag: float) -> bool:
 
 @jit
 def _mostly_exact(onsets: Floats, lag: float) -> bool:
-    """Grace notes count neither way, nor do tuplets that start and end on 32nd notes."""
+    """Whether most onsets are on the grid, ignoring grace notes and tuplets between 32nds."""
     count = len(onsets)
     hits = misses = tuplet = 0
     anchored = False
     for i in range(count):
         tick = onsets[i] * TICKS - lag
-        if _is_fine_value(tick):
+        if _is_on_grid(tick):
             hits += 1
-            if abs(_off(tick, SIXTEENTH / 2)) < TOLERANCE:
+            if abs(_residual(tick, SIXTEENTH / 2)) < TOLERANCE:
                 misses += 0 if anchored and tuplet <= LONGEST_TUPLET else tuplet
                 tuplet, anchored = 0, True
         elif not _is_stray(onsets, i, lag):
@@ -143,21 +143,21 @@ def _mostly_exact(onsets: Floats, lag: float) -> bool:
 
 @jit
 def _fit(onsets: Floats, ends: Floats, ticks: Ints) -> tuple[bool, float, float]:
-    """Fill `ticks`. Returns whether they are exact, the lag, and how many are note values."""
+    """Fill `ticks`; return whether the grid fits, its lag, and a weighted count of note values."""
     count = len(onsets)
     on_sixteenths = joined = 0
     whole = True
     longest, anchor = 0.0, onsets[0]
     for i in range(count):
-        on_sixteenths += abs(_off(onsets[i] * TICKS, float(SIXTEENTH))) < TOLERANCE
-        whole = whole and abs(_off(onsets[i] * TICKS, 1.0)) < 0.01
+        on_sixteenths += abs(_residual(onsets[i] * TICKS, float(SIXTEENTH))) < TOLERANCE
+        whole = whole and abs(_residual(onsets[i] * TICKS, 1.0)) < 0.01
         if i:
             joined += abs(ends[i - 1] - onsets[i]) < 1e-6
             if onsets[i] - onsets[i - 1] > longest:
                 longest, anchor = onsets[i] - onsets[i - 1], onsets[i - 1]
-    lag = 0.0 if 5 * on_sixteenths >= count else _off(anchor * TICKS, float(SIXTEENTH))
-    verbatim = whole and 2 * joined >= count  # As a melody is written out, whatever its values.
-
+    lag = 0.0 if 5 * on_sixteenths >= count else _residual(anchor * TICKS, float(SIXTEENTH))
+    # Touching notes on whole ticks were exported from a score, however odd their values.
+    verbatim = whole and 2 * joined >= count
     fits = verbatim or _mostly_exact(onsets, lag)
 
     _round(onsets, lag, not verbatim, ticks)
@@ -168,9 +168,9 @@ def _fit(onsets: Floats, ends: Floats, ticks: Ints) -> tuple[bool, float, float]
         if interval == 3 * power:
             values += 1
         elif interval == 9 * power:
-            values += DOTTED_WORTH
+            values += DOTTED_WEIGHT
         elif interval == power:
-            values += TRIPLET_WORTH
+            values += TRIPLET_WEIGHT
     return fits, lag, values
 
 
@@ -182,19 +182,18 @@ def _hold(
         held[i] = (ends[i] * TICKS - lag) / stretch - ticks[i]
         if i + 1 < len(ticks):
             gap = (onsets[i + 1] - ends[i]) * TICKS / stretch
-            if (
-                abs(gap) < 0.5
-            ):  # Notes that touch still touch, wherever the next one was rounded to.
+            # Notes that touch must still touch after the next onset is rounded.
+            if abs(gap) < 0.5:
                 held[i] = ticks[i + 1] - ticks[i] - gap
 
 
 @jit
-def _round(onsets: Floats, lag: float, tidy: bool, ticks: Ints) -> None:
-    """With `tidy`, a stray onset that just misses a sixteenth moves onto it."""
+def _round(onsets: Floats, lag: float, snap: bool, ticks: Ints) -> None:
+    """Round onsets to ticks. With `snap`, off-grid onsets near a sixteenth move onto it."""
     for i in range(len(onsets)):
         tick = onsets[i] * TICKS - lag
-        miss = _off(tick, float(SIXTEENTH))
-        if tidy and abs(miss) > TOLERANCE and _is_stray(onsets, i, lag):
+        miss = _residual(tick, float(SIXTEENTH))
+        if snap and abs(miss) > TOLERANCE and _is_stray(onsets, i, lag):
             before = onsets[i] - onsets[i - 1] if i else math.inf
             after = onsets[i + 1] - onsets[i] if i + 1 < len(onsets) else math.inf
             if abs(miss) < min(before, after, 0.5) * TICKS / 5:

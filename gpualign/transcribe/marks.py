@@ -1,4 +1,4 @@
-"""Moves a file's meters and tempos onto a melody's ticks, which count from its first note."""
+"""Converts a file's meters and tempos to a melody's ticks, which count from its first note."""
 
 from collections.abc import Sequence
 
@@ -45,7 +45,7 @@ def _opens_with_pickup(marks: Sequence[MeterMark]) -> bool:
 
 
 def _first_meter(mark: MeterMark, zero: int) -> Meter:
-    """Carry the first mark back to the start of the file, where a part of a bar is bar 0."""
+    """Extend the first meter back to the start of the file. A partial first bar is bar 0."""
     bar = Meter(mark.beats, mark.unit).bar_ticks
     start = round(mark.time * TICKS)
     if start > 0:

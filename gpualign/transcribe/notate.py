@@ -1,4 +1,4 @@
-"""Turns notes as played into notes as written."""
+"""Converts a voice to notation: quantised onsets, note values, rests, meters and tempos."""
 
 import numpy as np
 
@@ -15,12 +15,12 @@ from gpualign.transcribe.rests import ENGRAVED, ON_GRID, PLAYED, with_rests
 from gpualign.transcribe.voice import Voice
 
 MAX_QUARTERS = 200_000
-"""A day of music. A longer span is a damaged file, which would stop a whole search by trees."""
+"""About a day of music. A longer span means a damaged file, and would abort a tree search."""
 TOO_LONG = f"the melody is over the limit of {MAX_QUARTERS:,} quarter notes"
 
 
 def notate(voice: Voice, score: Score, name: str = "", key: Key | None = None) -> Line:
-    """Write down a voice of a score, from its first note to its last."""
+    """Quantise a voice of a score into a `Line` that runs from its first note to its last."""
     onsets, ends = np.ascontiguousarray(voice.onsets), np.ascontiguousarray(voice.ends)
     _check(onsets, ends)
     grid = rounded(onsets) if score.engraved else exact_grid(onsets, ends)
@@ -42,12 +42,12 @@ def notate(voice: Voice, score: Score, name: str = "", key: Key | None = None) -
 
     if ticks[-1] - ticks[0] + held[-1] > MAX_QUARTERS * TICKS:
         raise GpualignError(TOO_LONG)
-    pitches, lengths, places = with_rests(ticks, held, voice.pitches.astype(np.int8), source)
+    pitches, lengths, indices = with_rests(ticks, held, voice.pitches.astype(np.int8), source)
     check_size(len(pitches))
     chords = voice.chords
-    if len(chords) and len(pitches) > len(places):
+    if len(chords) and len(pitches) > len(indices):
         chords = chords.copy()
-        chords[:, 0] = places[chords[:, 0]]
+        chords[:, 0] = indices[chords[:, 0]]
     return Line(
         pitches,
         lengths,
@@ -57,7 +57,7 @@ def notate(voice: Voice, score: Score, name: str = "", key: Key | None = None) -
         signature=score.signature,
         meters=meters,
         tempos=tempos,
-        played=None if times is None else _played(times, places, len(pitches)),
+        played=None if times is None else _played(times, indices, len(pitches)),
         chords=chords,
         origin=f"{voice.origin}; {score.remark}" if score.remark else voice.origin,
     )
@@ -73,24 +73,24 @@ def _check(onsets: Floats, ends: Floats) -> None:
 
 
 def _held(onsets: Floats, ends: Floats, ticks: Ints) -> Floats:
-    """How long each played note sounds, in ticks at the pace that it was played."""
-    paces = np.diff(ticks) / np.diff(onsets)
+    """Each performed note's sounding duration in ticks, at the local tempo."""
+    rates = np.diff(ticks) / np.diff(onsets)
     near = max(len(ticks) - 5, 0)
     closing = (ticks[-1] - ticks[near]) / (onsets[-1] - onsets[near])
-    return np.minimum((ends - onsets) * np.append(paces, closing), MAX_TICKS)
+    return np.minimum((ends - onsets) * np.append(rates, closing), MAX_TICKS)
 
 
-def _played(times: Floats, places: Ints, size: int) -> Floats:
-    """Rows of (start, end). A rest lasts from one note's release to the next note."""
+def _played(times: Floats, indices: Ints, size: int) -> Floats:
+    """The (start, end) in seconds of each note, and of each rest between two notes."""
     played = np.empty((size, 2))
-    played[places] = times.T
-    rests = places[:-1][np.diff(places) > 1] + 1
+    played[indices] = times.T
+    rests = indices[:-1][np.diff(indices) > 1] + 1
     played[rests, 0], played[rests, 1] = played[rests - 1, 1], played[rests + 1, 0]
     return played
 
 
 def _keeps_bars(grid: Grid, score: Score) -> bool:
-    """Whether the file's bar lines apply: a small lag leaves the long notes on its beats."""
+    """Whether the file's bar lines apply: any lag is small and leaves long notes on the beat."""
     if grid.stretch != 1 or abs(grid.lag) > SIXTEENTH / 3 or not score.meters:
         return False
     if not grid.lag:

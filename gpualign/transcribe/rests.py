@@ -1,7 +1,7 @@
-"""Tells rests from articulation, by comparing each gap with the way the other notes are held.
+"""Distinguishes rests from articulation, by comparing each gap with those after the other notes.
 
-A note's hold is the share of the time to the next onset for which it sounds. No threshold is an
-absolute length, so a file with all its values doubled gets the same rests.
+A note's hold is its articulation ratio: sounding duration over inter-onset interval. All thresholds
+are relative, so a file with all its note values doubled gets the same rests.
 """
 
 import math
@@ -14,11 +14,11 @@ from gpualign.support.jit import jit
 from gpualign.transcribe.grid import TOLERANCE
 
 PLAYED, ON_GRID, ENGRAVED = range(3)
-"""How literally note ends may be taken: never, if they look written, and always."""
+"""The kinds of source. Note ends are taken literally never, if they look quantised, or always."""
 
-LONGEST_HOLD = 125
-"""In percent. Longer overlaps all count as this."""
-LONGEST_INTERVAL = 8 * TICKS
+MAX_HOLD = 125
+"""The percentage at which holds are clipped."""
+MAX_INTERVAL = 8 * TICKS
 NOT_WRITTEN = -1.0
 
 
@@ -29,20 +29,20 @@ def with_rests(ticks: Ints, held: Floats, pitches: Ints, source: int) -> tuple[I
     """
     count = len(ticks)
     written, lengths = np.empty(2 * count, np.int8), np.empty(2 * count, np.int32)
-    places = np.empty(count, np.int32)
-    unit, usual, spread, short = _touch(ticks, held, np.zeros(LONGEST_INTERVAL + 1, np.int32))
-    trim = _trim(ticks, held, unit) if source == ON_GRID else NOT_WRITTEN
+    indices = np.empty(count, np.int32)
+    unit, usual, spread, short = _articulation(ticks, held, np.zeros(MAX_INTERVAL + 1, np.int32))
+    trim = _release_gap(ticks, held, unit) if source == ON_GRID else NOT_WRITTEN
     size = _write(
-        ticks, held, pitches, source, unit, usual, spread, short, trim, written, lengths, places
+        ticks, held, pitches, source, unit, usual, spread, short, trim, written, lengths, indices
     )
-    return written[:size], lengths[:size], places
+    return written[:size], lengths[:size], indices
 
 
 @jit
-def _quantile(tally: Ints, rank: float) -> int:
+def _quantile(histogram: Ints, rank: float) -> int:
     """The least value with more than `rank` items at or below it."""
-    for value in range(len(tally)):
-        rank -= tally[value]
+    for value in range(len(histogram)):
+        rank -= histogram[value]
         if rank < 0:
             return value
     return 0
@@ -50,7 +50,7 @@ def _quantile(tally: Ints, rank: float) -> int:
 
 @jit
 def _note_value(estimate: float, previous: int, tolerance: float) -> int:
-    """The length near the estimate that takes the fewest halvings, or else the previous length."""
+    """Round to the coarsest note value within the tolerance, or to the previous note's length."""
     step = 3
     while 2 * step < 1.4 * estimate:
         step *= 2
@@ -65,33 +65,33 @@ def _note_value(estimate: float, previous: int, tolerance: float) -> int:
 
 
 @jit
-def _touch(ticks: Ints, held: Floats, tally: Ints) -> tuple[int, float, float, float]:
-    """A short common interval, the usual hold, how far holds vary, and a short common hold."""
+def _articulation(ticks: Ints, held: Floats, histogram: Ints) -> tuple[int, float, float, float]:
+    """The lower-quartile interval, and the median, spread and lower quartile of the holds."""
     last = len(ticks) - 1
     if not last:
         return TICKS // 2, 1.0, 0.0, 1.0
     for i in range(last):
-        tally[min(ticks[i + 1] - ticks[i], LONGEST_INTERVAL)] += 1
-    unit = _quantile(tally, last / 4)
-    for value in range(len(tally)):
-        tally[value] = 0
+        histogram[min(ticks[i + 1] - ticks[i], MAX_INTERVAL)] += 1
+    unit = _quantile(histogram, last / 4)
+    for value in range(len(histogram)):
+        histogram[value] = 0
     for i in range(last):
         percent = 100 * max(held[i], 0.0) / (ticks[i + 1] - ticks[i])
-        tally[min(math.floor(percent + 0.5), LONGEST_HOLD)] += 1
-    usual = max(_quantile(tally, last / 2), 1) / 100
-    spread = max(_quantile(tally, last * 0.85) / 100 - usual, 0.0)
-    return unit, usual, spread, _quantile(tally, last / 4) / 100
+        histogram[min(math.floor(percent + 0.5), MAX_HOLD)] += 1
+    usual = max(_quantile(histogram, last / 2), 1) / 100
+    spread = max(_quantile(histogram, last * 0.85) / 100 - usual, 0.0)
+    return unit, usual, spread, _quantile(histogram, last / 4) / 100
 
 
 @jit
-def _trim(ticks: Ints, held: Floats, unit: int) -> float:
-    """The sliver that a score editor cut from every note, or `NOT_WRITTEN` for played ends."""
+def _release_gap(ticks: Ints, held: Floats, unit: int) -> float:
+    """The gap that a score editor left after every note, or `NOT_WRITTEN` for performed ends."""
     last = len(ticks) - 1
-    sliver = max(TOLERANCE, unit / 32)
+    max_gap = max(TOLERANCE, unit / 32)
     joined, total = 0, 0.0
     for i in range(last):
         gap = ticks[i + 1] - ticks[i] - held[i]
-        if gap < sliver:
+        if gap < max_gap:
             joined, total = joined + 1, total + max(gap, 0.0)
     trim = total / max(joined, 1)
 
@@ -100,7 +100,7 @@ def _trim(ticks: Ints, held: Floats, unit: int) -> float:
         interval = ticks[i + 1] - ticks[i]
         gap = abs(interval - held[i] - trim)
         breath = gap < min(unit / 2, 0.24 * interval)
-        unwritten += gap >= sliver and (breath or abs(gap - math.floor(gap + 0.5)) > TOLERANCE)
+        unwritten += gap >= max_gap and (breath or abs(gap - math.floor(gap + 0.5)) > TOLERANCE)
     return trim if (5 * joined >= last or last < 4) and 20 * unwritten <= last else NOT_WRITTEN
 
 
@@ -117,16 +117,16 @@ def _write(
     trim: float,
     written: Ints,
     lengths: Ints,
-    places: Ints,
+    indices: Ints,
 ) -> int:
     last = len(ticks) - 1
     long_notes = clipped = 0
     for i in range(last):
         if ticks[i + 1] - ticks[i] >= 2 * unit:
             long_notes, clipped = long_notes + 1, clipped + (held[i] < 1.4 * usual * unit)
-    least_rest = unit if spread > 0.05 else max(unit // 2, 1)
+    min_rest = unit if spread > 0.05 else max(unit // 2, 1)
     if usual < 0.8 and long_notes >= 4 and clipped > 0.7 * long_notes:
-        least_rest = 6 * unit  # This player lets go of every note at once, however long it is.
+        min_rest = 6 * unit  # Even long notes are played staccato, so few gaps are rests.
     full = min(usual, 1.0)
 
     size, previous = 0, unit
@@ -139,15 +139,15 @@ def _write(
         elif trim != NOT_WRITTEN and abs(sounding - length) <= TOLERANCE / 2:
             rests = interval - length >= min(unit / 4, length)
         else:
-            # Loose timing blurs the holds of long notes less.
-            doubt = 3 * spread * max(math.sqrt(unit / max(interval, unit)), 0.5)
-            least_hold = max(min(0.8 * full, 0.85 * short, usual - doubt), 0.4 * full)
-            rests = sounding < interval * least_hold
+            # Timing jitter changes the hold of a long note less than that of a short one.
+            margin = 3 * spread * max(math.sqrt(unit / max(interval, unit)), 0.5)
+            min_hold = max(min(0.8 * full, 0.85 * short, usual - margin), 0.4 * full)
+            rests = sounding < interval * min_hold
             if rests or i == last:
-                meant = min(sounding / usual, 3 * sounding + unit)
-                length = _note_value(meant, previous, min(0.12 + spread, 0.22))
-                rests = interval - length >= least_rest
-        places[i], written[size] = size, pitches[i]
+                intended = min(sounding / usual, 3 * sounding + unit)
+                length = _note_value(intended, previous, min(0.12 + spread, 0.22))
+                rests = interval - length >= min_rest
+        indices[i], written[size] = size, pitches[i]
         previous = lengths[size] = length if rests or i == last else interval
         size += 1
         if rests:

@@ -1,8 +1,8 @@
-"""The top line of one part: the tune that a listener hears above its chords and figures.
+"""Melody extraction from one part, by a weighted skyline algorithm.
 
-The highest note at every onset falls into the accompaniment wherever the tune holds a note or
-rests. So each is first weighed by how often notes near its pitch lie under other notes, and the
-melody is the best path through them, which also shuns leaps and needless rests.
+The plain skyline, the highest note at each onset, drops into the accompaniment wherever the melody
+holds or rests. Here each top note is penalised by how often nearby notes of similar pitch lie under
+others, and a Viterbi search, with costs for leaps and rests, selects the melody among them.
 """
 
 from typing import NamedTuple
@@ -21,32 +21,32 @@ _PLAYED_SPREAD, _WRITTEN_SPREAD, _TOGETHER = 0.11, 1e-6, 0.04
 _LONGEST_HOLD = 8.0
 
 _STRAY_SHARE = 0.08
-"""The share of its notes that may lie under others in a part that is still one voice."""
+"""A part counts as one voice if at most this share of its notes lie under other notes."""
 _LONE_SHARE = 0.98
-"""The share of notes that are struck alone in a part with no chords."""
+"""A part counts as free of chords if it has at least this many onset groups per note."""
 _FIFTH = 7
 _PASSAGE = 256
 """The accompaniment's register is learnt from this many notes, and as many on either side."""
 
-# What a path gains and pays, in units of the cost of taking a note from under a held one.
+# The path's rewards and costs, where taking a note from under a held one costs 1.
 _NOTE_GAIN, _REST_COST, _SEMITONE_COST = 0.6, 0.4, 0.05
 _FREE_LEAP, _WIDEST_LEAP = 4, 28
 _LOOK_BACK = 24
 
 
 class Layers(NamedTuple):
-    """How the notes of a part lie on each other. A strike is a chord or a lone note."""
+    """A part's notes in onset groups. Each group is a chord or a single note."""
 
     tops: Ints
-    """The highest note of each strike."""
-    strikes: Ints
-    """The strike of each note."""
+    """The index of each group's highest note."""
+    groups: Ints
+    """The index of each note's group."""
     depths: Ints
-    """For each strike, its semitones below a note that is held over it, or 0."""
+    """For each group, how many semitones its top lies below a note still held, or 0."""
 
 
 def columns_of(part: Part) -> tuple[Floats, Floats, Ints]:
-    """Copies of the one type that the compiled loops take, whichever reader made the part."""
+    """Onsets, ends and pitches in fixed dtypes, so that each loop is compiled only once."""
     return part.onsets.astype(float), part.ends.astype(float), part.pitches.astype(np.int64)
 
 
@@ -62,28 +62,28 @@ def skyline(part: Part, engraved: bool, origin: str) -> Voice:
     following = part.onsets[1:]
     if not np.count_nonzero((part.ends[:-1] > following) | (part.onsets[:-1] == following)):
         return Voice(part.onsets, part.ends, part.pitches, _NO_CHORDS, origin)
-    tops, strikes, depths = layers = layers_of(part, engraved)
+    tops, groups, depths = layers = layers_of(part, engraved)
     pitches = part.pitches.astype(np.int64)
-    below = pitches < pitches[tops[strikes]]
+    below = pitches < pitches[tops[groups]]
     kept = np.ones(len(tops), np.bool_)
-    # Legato can hide a note too, but seldom one far down.
+    # Legato overlaps also cover notes, but seldom by more than a fifth.
     strays = np.count_nonzero(below) + np.count_nonzero(depths > _FIFTH)
-    if strays > _STRAY_SHARE * len(pitches) and not _rings_on(part, layers):
-        gains = _NOTE_GAIN - _shares_under(part, below, layers) - (depths > 0)
+    if strays > _STRAY_SHARE * len(pitches) and not _lets_ring(part, layers):
+        gains = _NOTE_GAIN - _covered_shares(part, below, layers) - (depths > 0)
         kept[:] = False
         _best_path(pitches[tops], gains, starts_of(depths == 0), np.empty_like(tops), kept)
     notes, chords = tops[kept], _NO_CHORDS
     if len(notes) < len(pitches):
         origin += f"; its top line, {len(notes):,} of {len(pitches):,} notes"
-        codes = 128 * (kept.cumsum() - 1)[strikes] + pitches
-        chords = np.column_stack(np.divmod(np.unique(codes[below & kept[strikes]]), 128))
+        codes = 128 * (kept.cumsum() - 1)[groups] + pitches
+        chords = np.column_stack(np.divmod(np.unique(codes[below & kept[groups]]), 128))
     return Voice(
         part.onsets[notes], part.ends[notes], part.pitches[notes], chords.astype(np.int32), origin
     )
 
 
-def _rings_on(part: Part, layers: Layers) -> bool:
-    """Whether lone notes are all left to sound, as on a harp, so that low ones are covered too."""
+def _lets_ring(part: Part, layers: Layers) -> bool:
+    """Whether the part is one voice whose notes are left to ring, as on a harp."""
     tops, _, depths = layers
     if len(tops) < _LONE_SHARE * len(part.onsets):
         return False
@@ -92,11 +92,11 @@ def _rings_on(part: Part, layers: Layers) -> bool:
     return bool(2 * np.count_nonzero(held_over) > len(covered))
 
 
-def _shares_under(part: Part, below: Bools, layers: Layers) -> Floats:
-    """For each strike, the share of nearby notes within a tone of its top that lie under others."""
-    tops, strikes, depths = layers
-    top, hidden = tops[strikes], depths[strikes] > 0
-    # Notes that move with the top note thicken the tune, and say little about the accompaniment.
+def _covered_shares(part: Part, below: Bools, layers: Layers) -> Floats:
+    """For each group, the share of nearby notes within a tone of its top that lie under others."""
+    tops, groups, depths = layers
+    top, hidden = tops[groups], depths[groups] > 0
+    # Notes that double the top note belong to the melody more than to the accompaniment.
     doubling = abs(part.ends - part.ends[top]) < 0.1 * (part.ends - part.onsets)[top]
     doubling &= part.pitches[top] - part.pitches <= 12
     under = np.where(hidden, 1.0, below * np.where(doubling, 0.1, 1.0))
@@ -114,7 +114,7 @@ def _shares_under(part: Part, below: Bools, layers: Layers) -> Floats:
 def _layer(
     onsets: Floats, ends: Floats, pitches: Ints, spread: float, held_until: Floats, table: Ints
 ) -> int:
-    """Fill the rows of `table` as `Layers` has them, and return the number of strikes."""
+    """Fill the rows of `table` as `Layers` has them, and return the number of groups."""
     count = first = 0
     silent_from = -np.inf
     while first < len(onsets):
@@ -144,29 +144,29 @@ def _layer(
 
 @jit
 def _best_path(pitches: Ints, scores: Floats, exposed: Ints, previous: Ints, kept: Bools) -> None:
-    """Mark the strikes of the best path. `scores` comes as each strike's gain and is overwritten.
+    """Set `kept` for the groups on the best path. `scores` holds their gains, and is overwritten.
 
-    `exposed` counts the earlier strikes that no held note hides: to pass over one is to rest.
+    `exposed` is a running count of the groups under no held note. Skipping one starts a rest.
     """
     best = last = 0
     far_cost, best_total = _REST_COST + _SEMITONE_COST * (_WIDEST_LEAP - _FREE_LEAP), -np.inf
-    for strike in range(len(pitches)):
-        score, link = -_REST_COST * (exposed[strike] > 0), -1
-        if strike and scores[best] - far_cost > score:
+    for group in range(len(pitches)):
+        score, link = -_REST_COST * (exposed[group] > 0), -1
+        if group and scores[best] - far_cost > score:
             score, link = scores[best] - far_cost, best
-        for earlier in range(max(strike - _LOOK_BACK, 0), strike):
-            leap = min(abs(pitches[strike] - pitches[earlier]), _WIDEST_LEAP)
+        for earlier in range(max(group - _LOOK_BACK, 0), group):
+            leap = min(abs(pitches[group] - pitches[earlier]), _WIDEST_LEAP)
             linked = scores[earlier] - _SEMITONE_COST * max(leap - _FREE_LEAP, 0)
-            linked -= _REST_COST * (exposed[strike] > exposed[earlier + 1])
+            linked -= _REST_COST * (exposed[group] > exposed[earlier + 1])
             if linked >= score:
                 score, link = linked, earlier
-        scores[strike] += score
-        previous[strike] = link
-        if scores[strike] > scores[best]:
-            best = strike
-        total = scores[strike] - _REST_COST * (exposed[-1] > exposed[strike + 1])
+        scores[group] += score
+        previous[group] = link
+        if scores[group] > scores[best]:
+            best = group
+        total = scores[group] - _REST_COST * (exposed[-1] > exposed[group + 1])
         if total >= best_total:
-            last, best_total = strike, total
+            last, best_total = group, total
     while last >= 0:
         kept[last] = True
         last = previous[last]

@@ -63,7 +63,7 @@ def test_the_tune_is_found_in_a_band_in_any_order(seed):
 
 
 @pytest.mark.parametrize("figure", ["block", "pulse", "oompah", "alberti", "arpeggio"])
-def test_the_top_line_rests_where_the_tune_rests(figure):
+def test_the_skyline_rests_where_the_tune_rests(figure):
     tunes = [with_rests(tune_of(seed)) for seed in SEEDS]
     scores = [f_measure(line_of(merged([tune, left_hand(tune, figure)])), tune) for tune in tunes]
     assert np.mean(scores) > 0.98
