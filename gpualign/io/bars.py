@@ -12,8 +12,8 @@ from gpualign.core.notation import TICKS, Key, Meter
 from gpualign.core.score import MeterMark
 from gpualign.support.errors import GpualignError
 
-MAX_TURNS = 100
-"""How often one passage may be played."""
+MAX_PASSES = 100
+"""The most times that one repeated passage may be played."""
 
 HALF_TICK = 0.5 / TICKS
 
@@ -21,7 +21,7 @@ HALF_TICK = 0.5 / TICKS
 class WrittenNote(NamedTuple):
     staff: int
     onset: float
-    """From the start of its bar."""
+    """Measured from the start of its bar."""
     length: float
     pitch: int
     tied: bool
@@ -37,10 +37,10 @@ class Bar:
     qpm: float | None = None
     notes: list[WrittenNote] = field(default_factory=list)
     opens_repeat: bool = False
-    turns: int = 1
+    passes: int = 1
     """How often the passage that ends with this bar is played."""
     endings: frozenset[int] = frozenset()
-    """The turns on which this bar is played, if it stands under a bracket."""
+    """The passes on which this bar is played, if it is under a volta bracket."""
     signs: set[str] = field(default_factory=set)
     """`segno` and `coda` at its start; `dacapo`, `dalsegno`, `tocoda` and `fine` at its end."""
 
@@ -57,7 +57,7 @@ class Sheet:
 
 
 def meter_of(beats: int, unit: int) -> Meter | None:
-    """None for a time signature that cannot be counted in ticks, which leaves the notes usable."""
+    """Return None for a time signature that ticks cannot express, so the notes still load."""
     try:
         return Meter.parse(f"{beats}/{unit}")
     except GpualignError:
@@ -72,7 +72,7 @@ def key_of(fifths: int, minor: bool = False) -> Key:
 def meter_marks(lines: Sequence[float], meters: Sequence[Meter | None]) -> tuple[MeterMark, ...]:
     """The marks that put bar lines at `lines`, the last of which is the end of the piece.
 
-    Only full bars set the count, so a bar that a repeat sign splits in two stays one bar.
+    Only full bars place a mark, so a bar that a repeat sign splits in two stays one bar.
     """
     marks: list[MeterMark] = []
     for start, end, meter in zip(lines, lines[1:], meters, strict=False):
@@ -86,7 +86,7 @@ def meter_marks(lines: Sequence[float], meters: Sequence[Meter | None]) -> tuple
 
 
 def meter_changes(marks: Iterable[MeterMark]) -> tuple[MeterMark, ...]:
-    """Leave out each mark that only carries on the count of the one before."""
+    """Drop each mark that repeats the previous meter on one of its bar lines."""
     changes: list[MeterMark] = []
     for mark in marks:
         if changes and mark[1:] == changes[-1][1:]:
@@ -97,24 +97,24 @@ def meter_changes(marks: Iterable[MeterMark]) -> tuple[MeterMark, ...]:
     return tuple(changes)
 
 
-def checked_turns(turns: int) -> int:
-    if turns > MAX_TURNS:
-        raise GpualignError(f"a passage is repeated past the limit of {MAX_TURNS} times")
-    return turns
+def checked_passes(passes: int) -> int:
+    if passes > MAX_PASSES:
+        raise GpualignError(f"a passage is repeated past the limit of {MAX_PASSES} times")
+    return passes
 
 
-def played_out(bars: list[Bar]) -> Iterator[Bar]:
+def unfolded(bars: list[Bar]) -> Iterator[Bar]:
     """The bars in playing order. After a da capo or dal segno, repeats are not taken again."""
-    last_turns = _last_turns(bars)
-    at, start, turn, jumped = 0, 0, 1, False
+    last_passes = _last_passes(bars)
+    at, start, current, jumped = 0, 0, 1, False
     while at < len(bars):
         bar = bars[at]
-        if bar.endings and (last_turns[at] if jumped else turn) not in bar.endings:
+        if bar.endings and (last_passes[at] if jumped else current) not in bar.endings:
             at += 1
             continue
         leaves_endings = at > start and bars[at - 1].endings and not bar.endings
         if (bar.opens_repeat and at > start) or (leaves_endings and not bars[start].endings):
-            start, turn = at, 1
+            start, current = at, 1
         yield bar
         at += 1
         if jumped:
@@ -122,23 +122,23 @@ def played_out(bars: list[Bar]) -> Iterator[Bar]:
                 return
             if "tocoda" in bar.signs:
                 at = _find("coda", bars, range(at, len(bars)), default=at)
-        elif bar.turns > 1 and turn < checked_turns(max(bar.turns, last_turns[at - 1])):
-            at, turn = start, turn + 1
+        elif bar.passes > 1 and current < checked_passes(max(bar.passes, last_passes[at - 1])):
+            at, current = start, current + 1
         elif "dacapo" in bar.signs:
             at, jumped = 0, True
         elif "dalsegno" in bar.signs:
             at, jumped = _find("segno", bars, reversed(range(at)), default=0), True
-        elif bar.turns > 1:
-            start, turn = at, 1
+        elif bar.passes > 1:
+            start, current = at, 1
 
 
-def _last_turns(bars: list[Bar]) -> list[int]:
-    """For each bar under a bracket, the highest number on the brackets of its repeat."""
-    last_turns: list[int] = []
+def _last_passes(bars: list[Bar]) -> list[int]:
+    """For each bar, the highest volta number of its repeat, or 0 if it is under no volta."""
+    last_passes: list[int] = []
     for bracketed, group in groupby(bars, key=lambda bar: bool(bar.endings)):
         run = list(group)
-        last_turns += [max(2, *(max(bar.endings) for bar in run)) if bracketed else 0] * len(run)
-    return last_turns
+        last_passes += [max(2, *(max(bar.endings) for bar in run)) if bracketed else 0] * len(run)
+    return last_passes
 
 
 def _find(sign: str, bars: list[Bar], places: Iterable[int], *, default: int) -> int:

@@ -1,4 +1,4 @@
-"""From the bytes of files to their scores, in the format that each suffix names."""
+"""Reads the bytes of files into scores, choosing the reader by each file's suffix."""
 
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -25,10 +25,10 @@ SUFFIXES = tuple(_READERS)
 def read_scores(
     files: Iterable[tuple[str, bytes | GpualignError]], repeats: bool | None = None
 ) -> list[list[Score | GpualignError]]:
-    """For each (name, content), its scores. A file or a tune that fails gives its cause instead.
+    """Return the scores of each (name, content), with an error in place of any that fails.
 
-    All files take each step before any takes the next. That is nearly twice as fast as one file
-    after another, since a step's code stays in the processor's caches.
+    Each reading step runs over all files before the next starts. That keeps the step's code in the
+    processor's caches, and is nearly twice as fast as reading one file after another.
     """
     found = []
     for suffix, run in groupby(files, lambda file: suffix_of(file[0])):

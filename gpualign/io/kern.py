@@ -1,7 +1,7 @@
-"""Humdrum **kern, in which each column is a voice and each line is a moment.
+"""Humdrum **kern, in which each spine (column) is a voice and each line is a point in time.
 
-partitura's reader is not used: it gives ornament notes time, which pulls the staves apart, and it
-loses ties between chords, repeats and the mode.
+partitura's reader is not used: it gives grace notes a duration, which puts the staves out of step,
+and it loses ties between chords, repeats and the mode.
 """
 
 import re
@@ -36,7 +36,7 @@ class _Spine:
 
 
 def parse_kern(text: str) -> Iterator[Sheet]:
-    """Each score in the text. The pitches of kern are those that sound, whatever the instrument."""
+    """Yield each score in the text. Kern is always written at sounding pitch."""
     scores: list[_Score] = []
     titles: dict[int, str] = {}
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
@@ -116,7 +116,7 @@ class _Score:
     def _read_bar_line(self, text: str) -> None:
         self._close_bar()
         if re.search(r":[|!]", text) and len(self.bars) > 1:
-            self.bars[-2].turns = 2
+            self.bars[-2].passes = 2
         if re.search(r"[|!]:", text):
             self.bars[-1].opens_repeat = True
 
@@ -188,10 +188,10 @@ def _events(token: str) -> list[_Event]:
     return events
 
 
-def _length_of(share: str, wholes: str, dots: int) -> int:
+def _length_of(reciprocal: str, wholes: str, dots: int) -> int:
     """`4` is a quarter of a whole note, `3%2` a third of two, `0` a breve and `00` a long."""
-    if len(share) > 4 or len(wholes) > 4 or dots > 8:
+    if len(reciprocal) > 4 or len(wholes) > 4 or dots > 8:
         raise GpualignError("a duration is out of range")
     whole = 4 * _QUARTER
-    plain = whole * int(wholes) // int(share) if int(share) else whole << len(share)
+    plain = whole * int(wholes) // int(reciprocal) if int(reciprocal) else whole << len(reciprocal)
     return 2 * plain - (plain >> dots)

@@ -1,4 +1,4 @@
-"""MusicXML, plain or compressed. partitura places the notes; the signs are read here."""
+"""MusicXML, plain or compressed. partitura times the notes; meters and repeats are read here."""
 
 import io
 import re
@@ -59,7 +59,7 @@ def parse_musicxml(data: bytes) -> Sheet:
             _add_part(part, sheet)
     except GpualignError:
         raise
-    except Exception as error:  # partitura lets any kind escape.
+    except Exception as error:  # partitura raises many kinds of exception.
         cause = " ".join(str(error).split())[:100]
         raise GpualignError(f"damaged MusicXML ({type(error).__name__}: {cause})") from None
     for bar in sheet.bars:
@@ -78,7 +78,7 @@ def _parsed(data: bytes) -> Element:
 def _unzipped(data: bytes) -> bytes:
     def read(name: str) -> bytes:
         member = archive.getinfo(name)
-        # The other methods cannot be stopped part-way, and MusicXML does not allow them.
+        # Other methods cannot limit their output, and MusicXML does not allow them.
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise GpualignError("the .mxl file is not compressed with deflate")
         if member.file_size > MAX_XML_BYTES:
@@ -96,7 +96,7 @@ def _unzipped(data: bytes) -> bytes:
             return read(next(name for name in archive.namelist() if name.endswith("xml")))
     except GpualignError:
         raise
-    except Exception:  # zipfile and zlib raise some ten kinds.
+    except Exception:  # zipfile and zlib raise about ten kinds of exception.
         raise GpualignError("the .mxl archive is damaged or holds no score") from None
 
 
@@ -112,11 +112,11 @@ def _read_signs(measures: list[Element], bars: list[Bar]) -> None:
             if repeat.get("direction") == "forward":
                 bar.opens_repeat = True
             else:
-                bar.turns = max(int(repeat.get("times", 2)), 2)
+                bar.passes = max(int(repeat.get("times", 2)), 2)
         if (ending := measure.find("barline/ending[@type='start']")) is not None:
             endings = frozenset(map(int, re.findall(r"\d+", ending.get("number", ""))))
         bar.endings |= endings
-        if bar.turns > 1 or any(e.get("type") != "start" for e in measure.iter("ending")):
+        if bar.passes > 1 or any(e.get("type") != "start" for e in measure.iter("ending")):
             endings = frozenset()
         for sound in measure.iter("sound"):
             bar.signs |= {sign for sign, value in sound.items() if value != "no"}
@@ -124,9 +124,8 @@ def _read_signs(measures: list[Element], bars: list[Bar]) -> None:
 
 
 def _key_of(part: Element) -> Key | None:
-    if (key := part.find("measure/attributes/key[fifths]")) is None or part.find(
-        ".//pitch"
-    ) is None:
+    key = part.find("measure/attributes/key[fifths]")
+    if key is None or part.find(".//pitch") is None:
         return None
     above = _FIFTHS_ABOVE_TONIC.get(key.findtext("mode", ""), 0)
     tonic = key_of(int(key.findtext("fifths", "")) - above).tonic
@@ -134,12 +133,12 @@ def _key_of(part: Element) -> Key | None:
 
 
 def _keep_only_notes(measures: list[Element]) -> None:
-    """Leave partitura nothing to trip over, and put right what it would misread."""
+    """Strip the elements that partitura does not need, and normalise those it would misread."""
     for measure in measures:
         measure[:] = [e for e in measure if e.tag in _TIMED and e.find("grace") is None]
         for note in measure.iterfind("note"):
             kept = ["chord", "duration", "staff", "tie"]
-            # Cue notes are another player's.
+            # Cue notes belong to another player, so they become rests.
             kept += ["pitch"] * (note.find("cue") is None)
             note[:] = [child for child in note if child.tag in kept]
         for attributes in measure.iterfind("attributes"):
@@ -155,7 +154,7 @@ def _keep_only_notes(measures: list[Element]) -> None:
 
 
 def _whole_number(element: Element) -> int:
-    """A microtone goes to the nearest semitone. Times past 64 bits crash partitura's process."""
+    """Validate a value, since times over 64 bits crash partitura. Microtones are rounded."""
     text, (least, most) = (element.text or "").strip(), _RANGES[element.tag]
     number = number_in(text)
     if number is None or not least <= number <= most or (number % 1 and element.tag != "alter"):

@@ -22,9 +22,9 @@ _PITCH = {"pitch": ["midi", "midi_pitch", "midi_note", "note"]}
 _OPTIONAL: Names = dict.fromkeys(("octave", "bar_offset", "meter_beats", "meter_unit", "key"), ())
 _NO_PITCH = ("", "-", "-1", "na", "n/a", "nan", "none", "null")
 _TYPED_ERROR = 0.004
-"""How far 0.33 is from a third, rounded up."""
+"""The rounding error to allow in a time, enough for 0.33 to be read as a third."""
 _LONGEST_USUAL = 32
-"""Quarter notes. Where most notes are longer, the table is in another unit."""
+"""If the median duration is above this, the times cannot be in quarter notes."""
 
 
 def note_rows(melody: Line) -> list[dict[str, object]]:
@@ -116,7 +116,7 @@ def _pitch_in(row: Row, near: int) -> int | None:
 
 
 def _time(row: Row, column: str) -> float:
-    """A time or length, with the digits put back that a triplet lost."""
+    """Read a time or duration, snapping rounded decimals such as 0.33 to the nearest tick."""
     if abs(quarters := row.number(column)) > MAX_TICKS // TICKS:
         raise row.error(column, f"is over the limit of {MAX_TICKS // TICKS:,} quarter notes")
     written = round(quarters * TICKS) / TICKS
@@ -132,7 +132,7 @@ def _key_in(row: Row) -> Key | None:
 
 
 def _meter_at(onset: float, row: Row) -> MeterMark:
-    """The meter of a row, from the bar line before it, or from time 0 if the row does not say."""
+    """A row's meter, marked at the preceding bar line, or at 0 if there is no `bar_offset`."""
     text = f"{row.number('meter_beats'):g}/{row.number('meter_unit'):g}"
     try:
         meter = Meter.parse(text)

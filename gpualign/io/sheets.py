@@ -6,13 +6,13 @@ from itertools import accumulate
 import numpy as np
 
 from gpualign.core.score import Part, Score, TempoMark
-from gpualign.io.bars import HALF_TICK, Bar, Sheet, meter_marks, played_out
+from gpualign.io.bars import HALF_TICK, Bar, Sheet, meter_marks, unfolded
 from gpualign.io.kern import parse_kern
 from gpualign.io.musicxml import parse_musicxml
 from gpualign.support.errors import GpualignError
 
 MAX_SCORE_NOTES = 1_000_000
-"""In all staves, with repeats played out. Each bar counts as one more."""
+"""The limit over all staves after unfolding repeats. Each bar also counts as a note."""
 
 
 def read_musicxml(data: bytes, repeats: bool | None) -> Iterator[Score]:
@@ -31,7 +31,7 @@ def read_kern(data: bytes, repeats: bool | None) -> Iterator[Score | GpualignErr
 
 def _score_of(sheet: Sheet, repeats: bool | None) -> Score:
     bars, size = [], 0
-    for bar in (sheet.form or played_out(sheet.bars)) if repeats else sheet.bars:
+    for bar in (sheet.form or unfolded(sheet.bars)) if repeats else sheet.bars:
         bars.append(bar)
         if (size := size + len(bar.notes) + 1) > MAX_SCORE_NOTES:
             raise GpualignError(f"the score is over the limit of {MAX_SCORE_NOTES:,} notes")

@@ -1,4 +1,4 @@
-"""Notes as people type them."""
+"""Parses notes typed as text, such as `G4 A B:2`."""
 
 import re
 
@@ -58,7 +58,7 @@ def parse_notes(text: str) -> list[Note]:
 def parse_pitch(text: str, near: int) -> int | None:
     """The MIDI pitch of `"F#4"`, `"66"` or, in the octave nearest to `near`, `"F#"`.
 
-    A rest is None. A tritone goes up.
+    A rest is None. A tritone from `near` is taken upwards.
     """
     if text.lower() in _RESTS:
         return None

@@ -1,10 +1,10 @@
 """Rewrites an ABC tune so that abc2midi plays exactly what is written.
 
 Left alone, abc2midi strums chord symbols, plays ornaments, swings hornpipes and obeys directives,
-some of which open other files. So it gets no text of the user's but the tokens known here.
+some of which open other files. It is therefore given only the tokens recognised here.
 
-MIDI has no bar lines. To find them after repeats and parts are played out, each tune goes with a
-ruler: a copy in the same rhythm, in which the pitch of each bar's first note stands for its meter.
+MIDI has no bar lines. To recover them after repeats and parts are unfolded, each tune is converted
+with a "ruler": a copy of its rhythm in which the pitch of each bar's first note encodes the meter.
 """
 
 import re
@@ -30,7 +30,7 @@ _VOICE_SETTING = re.compile(r"\b(?:clef|octave|transpose|shift|sound)=\S+|\b\w+[
 
 
 class PlainTune:
-    """`text` holds the ruler as tune 1 and the tune as tune 2; the rest would be lost in MIDI."""
+    """`text` holds the ruler (X:1) and the tune (X:2). Other attributes keep what MIDI loses."""
 
     def __init__(self, lines: list[str], *, repeats: bool) -> None:
         if sum(map(len, lines)) > MAX_CHARACTERS:
@@ -38,7 +38,7 @@ class PlainTune:
         self.title = ""
         self.signature: Key | None = None
         self.meters: dict[int, Meter | None] = {}
-        """What each pitch that opens a bar of the ruler stands for."""
+        """The meter encoded by each pitch that starts a bar of the ruler."""
         self.voices: dict[str, str] = {}
         """The name of each voice by its ID, in the order of their numbers."""
         self._repeats = repeats
@@ -49,8 +49,8 @@ class PlainTune:
         self._form = ""
         self._labels: set[str] = set()
         self._voice = ""
-        self._strains: dict[str, int | None] = {}
-        """For a voice past a numbered ending, the place of the double bar that closed it."""
+        self._second_endings: dict[str, int | None] = {}
+        """For each voice after a second ending, the index of the double bar that closed it."""
         for line in lines:
             if line.startswith("%%"):
                 self._write(f"\n{line}\n", ruler="")
@@ -60,7 +60,7 @@ class PlainTune:
                 self._add_music(line)
         if not self._in_body:
             raise GpualignError("no K: line, which must end the header of a tune")
-        form = abc_text.parts_played(self._form, self._labels) if repeats else ""
+        form = abc_text.expanded_form(self._form, self._labels) if repeats else ""
         head = f"P:{form}\n" if form else ""
         ruler, tune = (
             # An empty line would end the tune.
@@ -81,7 +81,7 @@ class PlainTune:
         return min(_BAR_NOTES)
 
     def _add_field(self, name: str, value: str) -> None:
-        value = abc_text.key_spelled(value) if name == "K" else value
+        value = abc_text.normalised_key(value) if name == "K" else value
         plain = re.sub(r'"[^"]*"|[^A-Za-z0-9 #^_=/+-]', " ", value).strip()[:80]
         if name == "T":
             self.title = self.title or abc_text.unescaped(value)
@@ -103,7 +103,7 @@ class PlainTune:
             self._form = value
         elif name == "P" and self._repeats and re.match("[A-Z]", value):
             self._labels.add(value[0])
-            self._strains.clear()
+            self._second_endings.clear()
             self._write(f"\nP:{value[0]}\n")
 
     def _add_voice(self, value: str, settings: list[str]) -> None:
@@ -128,7 +128,7 @@ class PlainTune:
             elif kind == "timing":
                 self._write(text, ruler=text.strip("-"))
             elif kind == "bar":
-                self._add_bar(abc_text.plain_bar(text) if self._repeats else " | ")
+                self._add_bar(abc_text.normalised_bar(text) if self._repeats else " | ")
             elif kind == "field":
                 self._add_field(text[1], text[3:-1].strip())
             elif kind == "old_chord":
@@ -136,14 +136,14 @@ class PlainTune:
 
     def _add_bar(self, bar: str) -> None:
         """Add the `|:` that people leave out after a second ending, where abc2midi needs one."""
-        line, strain = bar.split()[0], self._strains.get(self._voice)
-        if line.startswith(":") and strain:
-            self._pairs[strain] = (" |: ", " |: ")
-        if line == "||" and "[" not in bar and self._voice in self._strains:
-            self._strains[self._voice] = strain or len(self._pairs)
+        line, closed_at = bar.split()[0], self._second_endings.get(self._voice)
+        if line.startswith(":") and closed_at:
+            self._pairs[closed_at] = (" |: ", " |: ")
+        if line == "||" and "[" not in bar and self._voice in self._second_endings:
+            self._second_endings[self._voice] = closed_at or len(self._pairs)
         elif ":" in line:
-            self._strains.pop(self._voice, None)
+            self._second_endings.pop(self._voice, None)
         if re.search(r"\[[2-9]", bar):
-            self._strains[self._voice] = None
+            self._second_endings[self._voice] = None
         self._write(bar)
         self._bar_is_empty = True

@@ -35,13 +35,13 @@ def read_abc(data: bytes, repeats: bool | None) -> Iterator[Score | GpualignErro
         for lines in tunes:
             try:
                 tune = PlainTune(lines, repeats=repeats is not False)
-                yield _score_of(tune, *_perform(tune, Path(folder)))
+                yield _score_of(tune, *_run_abc2midi(tune, Path(folder)))
             except GpualignError as error:
                 yield error
 
 
-def _perform(tune: PlainTune, folder: Path) -> list[Any]:
-    """The tune's ruler and the tune, as symusic scores."""
+def _run_abc2midi(tune: PlainTune, folder: Path) -> list[Any]:
+    """Convert the ruler and the tune to MIDI, and return both as symusic scores."""
     (folder / "t.abc").write_text(tune.text, encoding="ascii", errors="ignore")
     outputs = [folder / "t1.mid", folder / "t2.mid"]
     for path in outputs:
@@ -72,7 +72,7 @@ def _score_of(tune: PlainTune, ruler: Any, score: Any) -> Score:
 def _part_of(track: Any, tpq: int, names: dict[int, str]) -> Part:
     notes = track.notes.numpy()
     voice = next((sent.value for sent in track.controls if sent.number == VOICE_CONTROL), 0)
-    # abc2midi strikes each note a tick late.
+    # abc2midi starts each note one tick late.
     onsets = np.maximum(notes["time"] - 1, 0)
     ends = notes["time"] + notes["duration"]
     return Part(onsets / tpq, ends / tpq, notes["pitch"], names.get(voice, ""))

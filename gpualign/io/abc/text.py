@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from gpualign.core.notation import Key, Meter, semitones_above_c
-from gpualign.io.bars import checked_turns, meter_of
+from gpualign.io.bars import checked_passes, meter_of
 from gpualign.support.errors import GpualignError
 
 MAX_PARTS = 1000
@@ -15,7 +15,7 @@ FIELD = re.compile(r"([A-Za-z+]):(?![|:])\s*(.*)")
 TOKEN = re.compile(
     rf"""
     (?P<silent>                                     # chord symbols, grace notes and decorations
-        "(?:[_^<>@][^"]*|[^"|]*)" | "[^\s"|]*       # the latter is never closed
+        "(?:[_^<>@][^"]*|[^"|]*)" | "[^\s"|]*       # the second form lacks its closing quote
         | \{{[^{{}}|]*\}}
         | ![^\s!|:\[]*! | !(?=[^!|"]*[h-t])[^!|"]*! # a lone ! breaks the line
         | \+(?:f+ | (?![A-Ga-g^_=,'\d/]+\+)[^\s+|]*)\+
@@ -36,7 +36,7 @@ _ACCENTS = dict(zip("`'^~\"", "\u0300\u0301\u0302\u0303\u0308", strict=True))
 
 
 def split_tunes(text: str) -> Iterator[list[str]]:
-    """The lines of each tune, led by the defaults that the head of the file sets.
+    """The lines of each tune, preceded by the defaults from the file header.
 
     Comments and prose are left out, and so is every directive but the few that decide pitches.
     """
@@ -44,13 +44,13 @@ def split_tunes(text: str) -> Iterator[list[str]]:
     head, *tunes = re.split(r"(?m)^[ \t\ufeff]*X[ \t]*:(?![|:]).*", text)
     if not tunes and re.search(r"(?m)^[ \t]*K:", head):
         head, tunes = "", re.split(r"\n[ \t]*\n(?=T:)", head)
-    defaults = {line[:2]: line for line in _code(head) if line.startswith(("L:", "M:", "%%prop"))}
+    defaults = {line[:2]: line for line in _lines(head) if line.startswith(("L:", "M:", "%%prop"))}
     for tune in tunes:
-        yield [*defaults.values(), *_code(tune)]
+        yield [*defaults.values(), *_lines(tune)]
 
 
-def _code(text: str) -> Iterator[str]:
-    """By the standard an empty line ends a tune, but people also leave them between its lines."""
+def _lines(text: str) -> Iterator[str]:
+    """Yield field and music lines, reading on past blank lines that should have ended the tune."""
     in_body = after_gap = in_text = False
     for line in map(str.strip, text.split("\n")):
         if line.startswith(("%%begin", "%%end")):
@@ -69,7 +69,7 @@ def _code(text: str) -> Iterator[str]:
 
 
 def _without_remark(line: str) -> str:
-    """Words after the last bar line, such as `D.C. al Fine`, would be played as notes."""
+    """Strip words after the last bar line, such as `D.C. al Fine`, which would play as notes."""
     bars = [token.end() for token in TOKEN.finditer(line) if token.lastgroup == "bar"]
     end = bars[-1] if bars else 0
     tail = TOKEN.sub(lambda token: token[0] if token.lastgroup == "note" else " ", line[end:])
@@ -77,29 +77,29 @@ def _without_remark(line: str) -> str:
     return line[:end] if is_remark or re.fullmatch(r"\s*D\.[CS]\.?", tail) else line
 
 
-def key_spelled(value: str) -> str:
-    """`b♭` or `B flat` as `Bb`."""
+def normalised_key(value: str) -> str:
+    """Rewrite a key such as `b♭` or `B flat` as `Bb`."""
     value = re.sub(r"(?i)^([a-g])[ -]?(?:♭|flat)", r"\1b", value)
     value = re.sub(r"(?i)^([a-g])[ -]?(?:♯|sharp)", r"\1#", value)
     return re.sub(r"^(?!alto|bari|bass|clef|exp)[a-g]", lambda found: found[0].upper(), value)
 
 
-def plain_bar(text: str) -> str:
-    """One of the few spellings of a bar line and an ending that abc2midi knows."""
+def normalised_bar(text: str) -> str:
+    """Rewrite a bar line, with any volta numbers, in a spelling that abc2midi accepts."""
     line = text.rstrip("0123456789,-")
-    line, turns = line.strip(), text[len(line) :]
-    for turn in re.findall(r"\d{1,9}", turns):
-        checked_turns(int(turn))
+    line, passes = line.strip(), text[len(line) :]
+    for number in re.findall(r"\d{1,9}", passes):
+        checked_passes(int(number))
     closes, opens = line.startswith(":"), line.endswith(":")
     if closes or opens:
         line = "::" if closes and opens else ":|" if closes else "|:"
     else:
         line = {"[": "", "|": "|"}.get(line, "||")
-    return f" {line} [{turns[:30]} " if turns else f" {line} "
+    return f" {line} [{passes[:30]} " if passes else f" {line} "
 
 
-def parts_played(form: str, labels: set[str]) -> str:
-    """Spell out an order of parts such as `A(BC)2`; nothing if it names a part that is absent."""
+def expanded_form(form: str, labels: set[str]) -> str:
+    """Expand an order of parts such as `A(BC)2`; return '' if it names a missing part."""
     form = re.sub(r"[.\s]", "", form)
     if not re.fullmatch(r"[A-Z\d()]+", form) or not set(re.findall("[A-Z]", form)) <= labels:
         return ""
@@ -109,7 +109,7 @@ def parts_played(form: str, labels: set[str]) -> str:
             groups.append("")
             continue
         played = item if item != ")" else groups.pop() if len(groups) > 1 else ""
-        groups[-1] += played * checked_turns(int(count or 1))
+        groups[-1] += played * checked_passes(int(count or 1))
         if len(groups[-1]) > MAX_PARTS:
             raise GpualignError(f"the P: line is over the limit of {MAX_PARTS:,} parts")
     return groups[0]
@@ -123,7 +123,7 @@ def meter_in(value: str) -> Meter | None:
 
 
 def key_in(value: str) -> Key | None:
-    """The tonic that sounds. A mode counts as minor if its third is minor."""
+    """Parse a K: field at sounding pitch. A mode counts as minor if its third is minor."""
     if not (found := re.match(r"([A-G][#b]?) *(?i:(m\b|min|aeo|dor|phr|loc))?", value)):
         return None
     shift = re.search(r"\btranspose=([-+]?\d+)", value)

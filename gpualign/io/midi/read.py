@@ -11,22 +11,22 @@ from symusic.core import ScoreTick
 from gpualign.core.notation import Key
 from gpualign.core.score import MeterMark, Part, Score, TempoMark
 from gpualign.core.tempo import quarters_at, tempo_map
+from gpualign.io.bars import key_of
 from gpualign.io.midi.repair import UNRELEASED, Repaired, repair
 from gpualign.support.arrays import Bools, Ints
 from gpualign.support.errors import GpualignError
 
 ENGRAVED = "gpualign: note values as written"
-"""The text event by which gpualign knows its own files, whose every gap is a rest."""
+"""The text event that marks a file written by gpualign, in which every gap is a rest."""
 PICKUP = "gpualign: the first bar is a pickup"
-"""Added where that bar is filled out with silence, since MIDI has no other way to shorten it."""
+"""The text event that marks a first bar padded with silence, since MIDI has no pickup bars."""
 
 MAX_MARKS = 100_000
 
-_LONGEST_GUESS = 4.0
-"""Quarter notes that a note of unknown length may last."""
-_ONE_CHORD = 0.1
-"""Quarter notes within which the next onset does not end a note of unknown length."""
-_ENGRAVED_BYTES = ENGRAVED.encode()
+_MAX_GUESSED_LENGTH = 4.0
+"""The most quarter notes that a note of unknown length is assumed to last."""
+_CHORD_SPREAD = 0.1
+"""Onsets within this many quarter notes form a chord, and do not end each other's notes."""
 _HEADER = struct.Struct(">4sIHHH")
 
 
@@ -46,9 +46,9 @@ def parsed(file: tuple[bytes, Repaired], _: bool | None) -> tuple[bytes, Repaire
 
 
 def scores(file: tuple[bytes, Repaired, list[ScoreTick]], _: bool | None) -> Iterable[Score]:
-    """A part is one channel of one track. Drums are left out."""
+    """Build the scores, with a part for each channel of each track. Drums are left out."""
     data, tracks, sequences = file
-    engraved = _ENGRAVED_BYTES in data
+    engraved = ENGRAVED.encode() in data
     pieces = [_score_of(each, tracks.division, engraved) for each in sequences]
     if tracks.cut_short:
         pieces[-1] = replace(pieces[-1], remark="the file is cut short, and is read up to the cut")
@@ -61,11 +61,11 @@ def _parse(tracks: list[bytes]) -> ScoreTick:
 
 
 def _score_of(score: ScoreTick, division: int, engraved: bool) -> Score:
-    tempos = _at_times(
-        (tempo.time, 6e7 / tempo.mspq) for tempo in _each(score.tempos) if tempo.mspq
+    tempos = _last_at_each_time(
+        (tempo.time, 6e7 / tempo.mspq) for tempo in _as_list(score.tempos) if tempo.mspq
     )
-    quarters = _clock(division, tempos)
-    tracks, parts = _each(score.tracks), []
+    quarters = _tick_converter(division, tempos)
+    tracks, parts = _as_list(score.tracks), []
     for track in tracks:
         if not track.is_drum:
             notes = track.notes.numpy()
@@ -77,9 +77,9 @@ def _score_of(score: ScoreTick, division: int, engraved: bool) -> Score:
             parts.append(part)
     if not parts:
         raise GpualignError("only drums, which are never melody" if tracks else "no notes")
-    meters = _at_times(
+    meters = _last_at_each_time(
         (meter.time, meter.numerator, meter.denominator)
-        for meter in _each(score.time_signatures)
+        for meter in _as_list(score.time_signatures)
         if is_meter(meter.numerator, meter.denominator)
     )
     return Score(
@@ -91,27 +91,26 @@ def _score_of(score: ScoreTick, division: int, engraved: bool) -> Score:
     )
 
 
-def _each(items: Any) -> list[Any]:
-    """A symusic list by index, since its iterators end by throwing a slow C++ exception."""
+def _as_list(items: Any) -> list[Any]:
+    """Copy a symusic list by index, since its iterators end with a slow C++ exception."""
     if len(items) > MAX_MARKS:
         raise GpualignError(f"the file is over the limit of {MAX_MARKS:,} tempos, meters or keys")
     return [items[index] for index in range(len(items))]
 
 
-def _at_times(marks: Iterable[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
-    """Of the marks at one time, only the last counts."""
+def _last_at_each_time(marks: Iterable[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
     return list({mark[0]: mark for mark in marks}.values())
 
 
 def _signature(score: ScoreTick) -> Key | None:
-    for mark in _each(score.key_signatures):
+    for mark in _as_list(score.key_signatures):
         if abs(mark.key) <= 7 and mark.tonality in (0, 1):
-            return Key((7 * mark.key + 9 * mark.tonality) % 12, bool(mark.tonality))
+            return key_of(mark.key, bool(mark.tonality))
     return None
 
 
-def _clock(division: int, tempos: Sequence[tuple[Any, ...]]) -> Callable[[Any], Any]:
-    """The function from ticks to quarter notes."""
+def _tick_converter(division: int, tempos: Sequence[tuple[Any, ...]]) -> Callable[[Any], Any]:
+    """Return a function that converts ticks, metrical or SMPTE, to quarter notes."""
     if division > 0:
         quarter = float(division)
         return lambda ticks: ticks / quarter
@@ -131,18 +130,16 @@ def with_lengths_guessed(part: Part, unreleased: Bools) -> Part:
     """Let notes that have no length, or were never released, last until the next onset.
 
     At the end of the part they last until the track ends, or as long as the note before.
-    A note of no length that is struck with a proper one is a slip, and is dropped.
+    A note of no length that starts with a normal note is taken for an error and dropped.
     """
     empty = part.ends <= part.onsets
     kept: Ints = np.flatnonzero(~(empty & np.isin(part.onsets, part.onsets[~empty & ~unreleased])))
     onsets, ends, empty = part.onsets[kept], part.ends[kept], empty[kept]
-    earlier = onsets[onsets < onsets[-1] - _ONE_CHORD]
+    earlier = onsets[onsets < onsets[-1] - _CHORD_SPREAD]
     step = onsets[-1] - earlier[-1] if len(earlier) else 1.0
-    following = np.append(onsets, np.inf)[onsets.searchsorted(onsets + _ONE_CHORD)]
+    following = np.append(onsets, np.inf)[onsets.searchsorted(onsets + _CHORD_SPREAD)]
     guesses = np.minimum(following, np.where(empty, np.inf, ends))
-    guesses = np.minimum(
-        np.where(guesses < np.inf, guesses, onsets + step), onsets + _LONGEST_GUESS
-    )
-    return Part(
-        onsets, np.where(empty | unreleased[kept], guesses, ends), part.pitches[kept], part.name
-    )
+    guesses = np.where(guesses < np.inf, guesses, onsets + step)
+    guesses = np.minimum(guesses, onsets + _MAX_GUESSED_LENGTH)
+    ends = np.where(empty | unreleased[kept], guesses, ends)
+    return Part(onsets, ends, part.pitches[kept], part.name)

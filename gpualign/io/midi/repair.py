@@ -1,4 +1,4 @@
-"""Repairs MIDI files as they are found, so that symusic refuses none and drops no note.
+"""Repairs malformed MIDI files, so that symusic neither rejects them nor drops notes.
 
 The repaired file has true chunk lengths and a release for every note. It keeps only what a melody
 needs: notes, track names, tempos, meters and keys. Without program changes symusic gives one
@@ -23,13 +23,13 @@ _MAX_SIZE = 14 * MAX_FILE_NOTES
 
 UNRELEASED = 1
 """The velocity that marks a note which the file never released."""
-_STRUCK = 64
+_VELOCITY = 64
 
 _NOTE_OFF, _NOTE_ON, _CONTROL, _PROGRAM = 0x80, 0x90, 0xB0, 0xC0
 _SYSEX, _ESCAPE, _META = 0xF0, 0xF7, 0xFF
 _BANK, _ALL_NOTES_OFF = 0, 123
 _DATA_BYTES = np.repeat([1, 2, 1, 2, 0, 1, 2, 1, 0], [0x80, 0x40, 0x20, 0x10, 1, 1, 1, 1, 12])
-"""By status. With no status in force, one byte is passed over."""
+"""The number of data bytes for each status byte. With no running status, one byte is skipped."""
 _META_LENGTHS = np.zeros(256, np.int64)
 """The least length of each kind of meta event that is kept: name, tempo, meter and key."""
 _META_LENGTHS[[0x03, 0x51, 0x58, 0x59]] = 1, 3, 2, 2
@@ -61,7 +61,7 @@ def repair(data: bytes) -> Repaired:
         raise GpualignError("not a MIDI file: no MThd header" if data else "the file is empty")
     if len(data) < header + 14:
         raise GpualignError("the file ends inside its MIDI header")
-    layout, _, division = struct.unpack_from(">HHh", data, header + 8)
+    file_format, _, division = struct.unpack_from(">HHh", data, header + 8)
     drums = 1 << _DRUM_CHANNEL
     for (part,) in _GS_DRUM_PART.findall(data):
         drums |= 1 << (part - 0x11 if part < 0x1A else part - 0x10)
@@ -77,12 +77,12 @@ def repair(data: bytes) -> Repaired:
     last = data.rfind(b"MTrk") + 8
     declared = last + int.from_bytes(data[last - 4 : last])
     return Repaired(
-        tracks, layout == 2, division, declared > len(data) and _END_OF_TRACK not in events
+        tracks, file_format == 2, division, declared > len(data) and _END_OF_TRACK not in events
     )
 
 
 def _tracks(data: bytes, end: int) -> Iterator[bytes]:
-    """The events of each track, however many the header counts."""
+    """Yield the events of each `MTrk` chunk, ignoring the header's track count."""
     for _ in range(MAX_TRACKS + 1):
         start = data.find(b"MTrk", end) + 8
         if start < 8:
@@ -93,7 +93,7 @@ def _tracks(data: bytes, end: int) -> Iterator[bytes]:
 
 
 def _end_of_track(data: bytes, start: int, declared: int) -> int:
-    """The declared end if an end-of-track event bears it out, else the likeliest one."""
+    """Return the declared end if an end-of-track event confirms it, else the likeliest end."""
     if data[declared - 3 : declared] == _END_OF_TRACK:
         swallowed = data.find(_END_OF_TRACK + b"MTrk", start, declared)
         return declared if swallowed < 0 else swallowed
@@ -107,12 +107,12 @@ def _end_of_track(data: bytes, start: int, declared: int) -> int:
 
 
 def _repaired(events: bytes, drums: int, drum_bank: int) -> bytes:
-    # At worst three bytes become a whole note, or every note up to the limit needs a release.
+    # In the worst case, three bytes grow to a note-on and a note-off of seven bytes each.
     out = bytearray(min(5 * len(events), 3 * _MAX_SIZE))
     keys = np.zeros((3, _KEYS), np.int32)
     size, sounding = _copy_events(events, out, drums, drum_bank, keys, _NONE_STUCK)
     if sounding:
-        # Only now is it known which keys lack releases, rather than overlap themselves.
+        # A second pass, now that unreleased notes can be told from overlapping ones.
         size, _ = _copy_events(events, out, drums, drum_bank, np.zeros_like(keys), keys[0])
     return b"MTrk" + size.to_bytes(4) + out[:size]
 
@@ -129,7 +129,7 @@ def _copy_events(
     # A literal 0 would have Numba compile each helper twice.
     at = size = tick = written = running = sounding = 0 * len(events)
     while at < len(events) and size <= _MAX_SIZE:
-        delta, at = _number(events, at)
+        delta, at = _read_vlq(events, at)
         if at >= len(events) or tick + delta >= _MAX_TICK:
             break
         tick += delta
@@ -138,7 +138,7 @@ def _copy_events(
             status = int(events[at])
             at += 1
         if status in (_META, _SYSEX, _ESCAPE):
-            length, body = _number(events, at + 1 if status == _META else at)
+            length, body = _read_vlq(events, at + 1 if status == _META else at)
             if body + length > len(events):
                 break
             if status == _META and 0 < _META_LENGTHS[events[at]] <= length:
@@ -165,9 +165,8 @@ def _copy_events(
             if stuck[key] and held[key]:
                 out[velocity_at[key]] = UNRELEASED
                 size, written = _release(out, size, tick - written, key, held), tick
-            size = _put(
-                out, size, tick - written, (_NOTE_ON | channel) << 16 | number << 8 | _STRUCK
-            )
+            note_on = (_NOTE_ON | channel) << 16 | number << 8 | _VELOCITY
+            size = _put(out, size, tick - written, note_on)
             velocity_at[key], written = size - 1, tick
             held[key] += 1
             sounding += 1
@@ -191,8 +190,8 @@ def _copy_events(
 
 
 @jit
-def _number(events: bytes, at: int) -> tuple[int, int]:
-    """A variable-length number, and the place after it."""
+def _read_vlq(events: bytes, at: int) -> tuple[int, int]:
+    """Read a variable-length quantity; return it and the offset after it."""
     value = 0
     while at < len(events):
         value = min(value << 7 | int(events[at]) & 0x7F, _MAX_DELTA)

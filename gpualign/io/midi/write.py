@@ -12,9 +12,9 @@ from gpualign.core.notation import REST, TICKS
 from gpualign.io.midi.read import ENGRAVED, PICKUP
 from gpualign.support.errors import GpualignError
 
-_FINER = 2
-"""MIDI ticks to one of a melody, which gives the customary 96 to the quarter note."""
-_LONGEST = 2**28 // _FINER
+_SCALE = 2
+"""MIDI ticks per melody tick, which gives the customary 96 per quarter note."""
+_MAX_TICKS = 2**28 // _SCALE
 _VELOCITY = 80
 _CHANNELS = [channel for channel in range(16) if channel != 9]
 _MAJOR_KEYS = ("C", "Db", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B")
@@ -39,13 +39,13 @@ def midi_bytes(melodies: Sequence[Line]) -> bytes:
     """
     if not melodies:
         raise GpualignError("there is no melody to write")
-    if max(_lead_in(melody) + melody.onsets[-1] for melody in melodies) >= _LONGEST:
+    if max(_lead_in(melody) + melody.onsets[-1] for melody in melodies) >= _MAX_TICKS:
         raise GpualignError("the melody is longer than a MIDI file can hold")
     tracks = [_track(_marks(melodies[0]))]
     for index, melody in enumerate(melodies):
         tracks.append(_track(_notes(melody, _CHANNELS[index % len(_CHANNELS)])))
     file = BytesIO()
-    mido.MidiFile(ticks_per_beat=_FINER * TICKS, charset="utf-8", tracks=tracks).save(file=file)
+    mido.MidiFile(ticks_per_beat=_SCALE * TICKS, charset="utf-8", tracks=tracks).save(file=file)
     return file.getvalue()
 
 
@@ -83,6 +83,6 @@ def _notes(melody: Line, channel: int) -> Iterable[Event]:
 def _track(events: Iterable[Event]) -> Any:
     track, now = mido.MidiTrack(), 0
     for tick, message in sorted(events, key=lambda event: event[0]):
-        message.time, now = _FINER * (tick - now), tick
+        message.time, now = _SCALE * (tick - now), tick
         track.append(message)
     return track
