@@ -1,4 +1,4 @@
-"""Finds keys by Krumhansl's method, and believes a key signature where the notes bear it out."""
+"""Krumhansl–Schmuckler key finding, with a bonus for a key signature that fits the notes."""
 
 import numpy as np
 
@@ -19,15 +19,15 @@ _RATINGS = np.array(
 )
 _SCORES = (_RATINGS - _RATINGS.mean(axis=1, keepdims=True)) / _RATINGS.std(axis=1, keepdims=True)
 _PROFILES = np.column_stack([np.roll(mode, tonic) for mode in _SCORES for tonic in range(12)])
-"""Pitch classes by keys."""
+"""The standardised key profiles, with a row per pitch class and a column per key."""
 
-# Evidence besides the correlation, which runs from -1 to 1.
+# Bonuses added to a key's correlation, which runs from -1 to 1.
 ENDS_ON_TONIC = 0.2
 IS_SIGNATURE = 0.5
 SHARES_SIGNATURE = 0.35  # many programs write the relative major for a minor key
 
-MORE_ACCIDENTALS = 0.03
-"""A signature counts only if no other leaves this much less of the time off its scale."""
+SIGNATURE_TOLERANCE = 0.03
+"""A signature is ignored if another scale covers this much more of the sounding time."""
 _OFF_SCALE = np.column_stack(
     [np.roll(~np.isin(range(12), SCALES[0]), tonic) for tonic in range(12)]
 )
@@ -85,7 +85,7 @@ def _find_keys(starts: Ints, pitches: Ints, lengths: Ints, stated: Ints, keys: I
         fits[12] += ENDS_ON_TONIC * scale
         if signature != NO_KEY:
             tonic, minor = signature - last, signature // 12
-            if _bears_out(time, total, (signature + 3 * minor) % 12):
+            if _fits_signature(time, total, (signature + 3 * minor) % 12):
                 relative = (tonic + 3) % 12 if minor else 12 + (tonic + 9) % 12
                 fits[12 * minor + tonic % 12] += IS_SIGNATURE * scale
                 fits[relative] += SHARES_SIGNATURE * scale
@@ -96,11 +96,11 @@ def _find_keys(starts: Ints, pitches: Ints, lengths: Ints, stated: Ints, keys: I
 
 
 @jit
-def _bears_out(time: Floats, total: float, major: int) -> bool:
+def _fits_signature(time: Floats, total: float, major: int) -> bool:
     claimed, least = 0.0, np.inf
     for tonic in range(12):
         off = 0.0
         for pitch_class in range(12):
             off += time[pitch_class] * _OFF_SCALE[pitch_class, tonic]
         claimed, least = off if tonic == major else claimed, min(least, off)
-    return bool(claimed <= least + MORE_ACCIDENTALS * total)
+    return bool(claimed <= least + SIGNATURE_TOLERANCE * total)

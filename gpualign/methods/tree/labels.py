@@ -1,7 +1,7 @@
-"""What nodes are compared by, and what it costs to change one label into another.
+"""Node labels, and the tables of substitution costs between them.
 
-A node's symbol is one integer. Its low bits are a step: `INNER_STEP`, `REST_STEP`, or `UNISON`
-plus the pitch or the interval. The bits above hold a detail: a chord, or a string's note length.
+A node's symbol is one integer. Its low bits hold a step: `INNER_STEP`, `REST_STEP`, or `UNISON`
+plus the pitch or interval. The higher bits hold a chord or, for the string method, a note length.
 """
 
 import numpy as np
@@ -17,12 +17,12 @@ STEP_BITS = 9
 STEP_MASK = 2**STEP_BITS - 1
 
 GRADES = 20
-"""Graded costs are whole numbers of this fraction of an insertion."""
+"""Graded costs are integers, on a scale where an insertion costs this much."""
 MAX_TABLE = 2**28
 
 
 def chords_of(melodies: Packed) -> Ints:
-    """For each note, bit `k` is set if a pitch `k` semitones below it, modulo 12, is struck too."""
+    """A mask per note, with bit `k` set if its chord has a pitch `k` semitones below, mod 12."""
     pitches, chords = melodies["pitches"], melodies["chords"]
     notes = chords.used[:, 0] + starts_of(pitches.sizes)[:-1].repeat(chords.sizes)
     masks = np.zeros(len(pitches.used), np.int64)
@@ -31,7 +31,7 @@ def chords_of(melodies: Packed) -> Ints:
 
 
 def symbols_of(forest: Forest, pitches: Ints, intervals: bool, details: Ints | None) -> Ints:
-    """An interval is taken from the sounding leaf before, and is 0 for the first of a tree."""
+    """Label each node. Intervals are from the previous sounding leaf, and 0 for the first."""
     symbols = np.empty(len(forest.notes), np.int64)
     _label(forest.starts, forest.notes, pitches, intervals, symbols)
     if details is not None:
@@ -53,7 +53,7 @@ def _label(starts: Ints, notes: Ints, pitches: Ints, intervals: bool, symbols: I
 
 
 def without_step(symbols: Ints) -> Ints:
-    """As a tree's first note is labelled: the interval that leads to a motive is no part of it."""
+    """Set the interval to 0, as for a tree's first note, so a motive matches in any context."""
     return np.asarray(symbols & ~STEP_MASK | UNISON)
 
 
@@ -67,7 +67,7 @@ def alphabet_of(symbols: Ints) -> tuple[Ints, Ints]:
 
 
 def unit_costs(rows: Ints, columns: Ints) -> Ints:
-    """The paper's table. A leaf never becomes an inner node, which is the same as a cost of 2."""
+    """The paper's unit costs. Leaf against inner node costs 2, a deletion plus an insertion."""
     _check_size(rows, columns)
     costs: Ints = (rows[:, None] != columns).astype(np.int16)
     costs[rows == INNER_STEP] *= 2
@@ -76,10 +76,10 @@ def unit_costs(rows: Ints, columns: Ints) -> Ints:
 
 
 def graded_costs(rows: Ints, columns: Ints, weights: tuple[float, ...] | None) -> Ints:
-    """A table in `GRADES`, for steps weighted by their difference and for chords.
+    """Substitution costs in `GRADES`, weighted by the difference between steps and by chords.
 
-    Different chords add the share of their pitch classes that they do not have in common, as a
-    part of what the steps' cost leaves of one substitution.
+    Where the steps cost less than 1, the remainder is added in proportion to the Jaccard distance
+    between the two chords' pitch classes.
     """
     _check_size(rows, columns)
     (steps, step_rows), (other_steps, step_columns) = (

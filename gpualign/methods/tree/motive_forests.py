@@ -8,8 +8,8 @@ from gpualign.methods.tree.encoding import Labelled
 from gpualign.methods.tree.labels import alphabet_of, without_step
 from gpualign.support.arrays import concatenated_ranges, starts_of
 
-FEWEST_NOTES = 3
-"""A bar with fewer is too plain to be a motive, however often it recurs."""
+MIN_NOTES = 3
+"""A bar with fewer notes is not counted as a motive, however often it recurs."""
 
 
 def motive_forests(trees: Labelled, count: int, intervals: bool) -> Labelled:
@@ -25,9 +25,9 @@ def motive_forests(trees: Labelled, count: int, intervals: bool) -> Labelled:
 
     contents, sounding = symbols[nodes], np.flatnonzero(forest.notes[nodes] >= 0)
     first_notes = np.searchsorted(sounding, bar_starts)
-    telling = np.diff(first_notes) >= FEWEST_NOTES
+    eligible = np.diff(first_notes) >= MIN_NOTES
     if intervals:
-        openings = sounding[first_notes[:-1][telling]]
+        openings = sounding[first_notes[:-1][eligible]]
         contents[openings] = without_step(contents[openings])
     ids = tree_ids(Trees(bar_starts, alphabet_of(contents)[1], forest.spans[nodes]))
 
@@ -35,9 +35,9 @@ def motive_forests(trees: Labelled, count: int, intervals: bool) -> Labelled:
     fresh = np.ones(len(bars), np.bool_)
     fresh[1:] = (np.diff(ids[order]) != 0) | (np.diff(owners[order]) != 0)
     distinct = order[fresh]
-    returns = (np.diff(np.flatnonzero(fresh), append=len(bars)) - 1) * telling[distinct]
+    recurrences = (np.diff(np.flatnonzero(fresh), append=len(bars)) - 1) * eligible[distinct]
     silent = np.diff(first_notes)[distinct] == 0
-    ranked = distinct[np.lexsort((distinct, silent - returns, owners[distinct]))]
+    ranked = distinct[np.lexsort((distinct, silent - recurrences, owners[distinct]))]
     ranks = np.arange(len(ranked)) - np.searchsorted(owners[ranked], owners[ranked])
 
     chosen = np.zeros(len(bars), np.bool_)

@@ -29,12 +29,12 @@ if TYPE_CHECKING:
     from gpualign.methods.tree.method import TreeEdit
 
 LEAST_SIMILARITY = 0.85
-FEWEST_NOTES = 4
-"""In a motive. A near match must leave as many after losing two for each edit."""
+MIN_NOTES = 4
+"""The fewest notes in a motive. For a near match, each edit first takes two off the count."""
 RUNS = (2, 4, 8)
 """How many bars a motive longer than one may have."""
 MAX_CELLS = 2 * 10**9
-"""Near matches are sought for the commonest shapes first, until this many pairs of nodes."""
+"""The budget of node pairs for approximate matching, spent on the commonest shapes first."""
 
 
 class Occurrence(NamedTuple):
@@ -46,7 +46,7 @@ class Occurrence(NamedTuple):
     last_bar: int
     tree: Node
     distance: float = 0.0
-    """From the motive's own tree."""
+    """The edit distance from the motive's own tree."""
     similarity: float = 1.0
 
 
@@ -78,15 +78,13 @@ class _Shape(NamedTuple):
 def find_motives(
     method: "TreeEdit", melodies: tuple[Melody, ...], backend: Backend
 ) -> Iterator[Motive]:
-    """The motives that account for the most notes first. Of two melodies, those found in both."""
+    """Yield motives, those that cover the most notes first. Two melodies must both hold each."""
     candidates = [each for pair in enumerate(melodies) for each in _candidates(*pair, method)]
     if not candidates:
         return
     symbols, spans, notes = zip(*(shape for shape, _ in candidates), strict=True)
-    starts, flat_spans = (
-        starts_of([len(each) for each in spans]),
-        np.concatenate(spans, dtype=np.int32),
-    )
+    starts = starts_of([len(each) for each in spans])
+    flat_spans = np.concatenate(spans, dtype=np.int32)
     batch = EncodedTrees.of(starts, flat_spans, np.concatenate(symbols), np.array(notes))
     copies = defaultdict(list)
     for candidate, tree in enumerate(tree_ids(batch.trees).tolist()):
@@ -96,7 +94,7 @@ def find_motives(
 
     found = []
     for shape, matches in _matches(batch, np.array(list(places), np.int32), method, backend):
-        occurrences = _apart(
+        occurrences = _non_overlapping(
             place._replace(distance=distance, similarity=similarity)
             for match, distance, similarity in matches
             for place in places[match]
@@ -108,7 +106,7 @@ def find_motives(
     motives: list[Motive] = []
     for _, root, occurrences in sorted(found, key=lambda item: (-item[0], item[1].start)):
         motive = Motive(len(motives) + 1, root, occurrences, melodies)
-        if not any(_explains(better, motive) for better in motives):
+        if not any(_subsumes(better, motive) for better in motives):
             motives.append(motive)
             yield motive
 
@@ -126,12 +124,12 @@ def _candidates(
         return bool(leaves_before[node + 1] > leaves_before[node + 1 - spans[node]])
 
     bars = np.flatnonzero(tree.forest.levels == 1).tolist()
-    subtrees = [[node] for node in range(len(nodes) - 1) if spans[node] > FEWEST_NOTES]
+    subtrees = [[node] for node in range(len(nodes) - 1) if spans[node] > MIN_NOTES]
     runs = [bars[bar : bar + size] for size in RUNS for bar in range(len(bars) - size + 1)]
     for roots in subtrees + runs:
         first, stop = roots[0] + 1 - spans[roots[0]], roots[-1] + 1
         held = leaves[leaves_before[first] : leaves_before[stop]]
-        if len(held) < FEWEST_NOTES or not (sounds(roots[0]) and sounds(roots[-1])):
+        if len(held) < MIN_NOTES or not (sounds(roots[0]) and sounds(roots[-1])):
             continue
         labels, sizes = symbols[first:stop], spans[first:stop]
         root, last = nodes[roots[0]], nodes[roots[-1]]
@@ -160,7 +158,7 @@ def _matches(
             near = shapes[(bounds >= LEAST_SIMILARITY) & (shapes != shape)]
             cells += len(shapes) + int(batch.sizes[shape] * batch.sizes[near].sum())
             distances, similarities = method.score(batch, batch, _against(shape, near), backend)
-            close = batch.notes[shape] - 2 * distances >= FEWEST_NOTES
+            close = batch.notes[shape] - 2 * distances >= MIN_NOTES
             for i in np.argsort(distances, kind="stable"):
                 if close[i] and similarities[i] >= LEAST_SIMILARITY:
                     matches.append((int(near[i]), float(distances[i]), float(similarities[i])))
@@ -171,13 +169,13 @@ def _against(query: int, targets: Ints) -> Pairs:
     return Pairs(np.full_like(targets, query), targets)
 
 
-def _when(place: Occurrence) -> tuple[int, float]:
+def _start_of(place: Occurrence) -> tuple[int, float]:
     return place.melody, place.tree.start
 
 
-def _covered(place: Occurrence, others: Sequence[Occurrence]) -> float:
-    """The most of its time that it shares with one of the others, which are in order and apart."""
-    at, x = bisect(others, _when(place), key=_when), place.tree
+def _overlap(place: Occurrence, others: Sequence[Occurrence]) -> float:
+    """The largest share of an occurrence inside one of `others`, which are sorted and disjoint."""
+    at, x = bisect(others, _start_of(place), key=_start_of), place.tree
     nearest = (
         other.tree for other in others[max(at - 1, 0) : at + 1] if other.melody == place.melody
     )
@@ -185,17 +183,17 @@ def _covered(place: Occurrence, others: Sequence[Occurrence]) -> float:
     return max(shared, default=0) / x.length
 
 
-def _apart(places: Iterable[Occurrence]) -> tuple[Occurrence, ...]:
-    """In order, leaving out each that overlaps one given before it."""
+def _non_overlapping(places: Iterable[Occurrence]) -> tuple[Occurrence, ...]:
+    """Keep each occurrence that overlaps none kept before it, and return them in time order."""
     kept: list[Occurrence] = []
     for place in places:
-        if _covered(place, kept) <= 0:
-            insort(kept, place, key=_when)
+        if _overlap(place, kept) <= 0:
+            insort(kept, place, key=_start_of)
     return tuple(kept)
 
 
-def _explains(better: Motive, motive: Motive) -> bool:
+def _subsumes(better: Motive, motive: Motive) -> bool:
     """Whether a motive mostly recurs as a part, or a shifted copy, of a better one."""
     places = motive.occurrences
-    inside = sum(_covered(place, better.occurrences) >= 0.5 for place in places)
+    inside = sum(_overlap(place, better.occurrences) >= 0.5 for place in places)
     return len(places) <= len(better.occurrences) and 2 * inside > len(places)

@@ -26,7 +26,7 @@ class Node:
     note: int | None = None
     """Which of the melody's notes a sounding leaf holds."""
     pitches: tuple[int, ...] = ()
-    """That note's pitch and, in a polyphonic tree, those struck below it."""
+    """That note's pitch and, in a polyphonic tree, the chord notes below it."""
     children: tuple["Node", ...] = ()
 
     def postorder(self) -> Iterator["Node"]:

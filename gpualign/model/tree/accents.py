@@ -1,8 +1,8 @@
-"""How well each kind of bar, at each phase, explains the accents of a melody.
+"""Scores each meter and downbeat phase against a melody's durational (agogic) accents.
 
-Long notes tend to start on strong beats. A note's accent is its length, laid on a grid of pulses.
-Each level of a bar is a contrast between its own pulses and those of the level below, and the
-bar's fit is the variance in accent that its contrasts explain: a sum of signed, squared z-scores.
+Long notes tend to start on strong beats, so a note's accent is its length, on a grid of pulses.
+Each metrical level is a contrast between its own pulses and those of the level below. A meter's
+fit is the accent variance that its contrasts explain: a sum of signed, squared z-scores.
 """
 
 from math import prod
@@ -14,7 +14,7 @@ from gpualign.core.packed import Packed
 from gpualign.support.arrays import Floats, Ints, starts_of
 from gpualign.support.jit import jit
 
-# How a bar divides down to the pulse, the upper number of its time signature, and how rare it is.
+# For each meter: its subdivisions down to the pulse, its numerator, and a penalty for rarity.
 KINDS = (
     ((2, 2, 2), 4, 0),
     ((3, 2), 3, 2),
@@ -23,18 +23,18 @@ KINDS = (
     ((3, 2, 2), 3, 6),
 )
 CYCLE = 72
-"""A number of pulses that is a whole number of bars of every kind."""
+"""The least common multiple of the bar lengths, in pulses."""
 SHORTEST_PULSE, LONGEST_PULSE = TICKS // 8, 2 * TICKS
 LONGEST_ACCENT = 3
-"""In pulses: a note is no more accented for being longer than this."""
+"""The length, in pulses, at which a note's accent is clipped."""
 PICKUP_COST = 7
-"""The fit that a pickup loses, times its share of a bar."""
-FRESH_NOTES = 48
-"""A longer melody mostly repeats itself, so its evidence counts as that of this many notes."""
+"""The penalty for a pickup, which is scaled by its length as a share of the bar."""
+MAX_EVIDENCE = 48
+"""Evidence is capped at that of this many notes, since longer melodies mostly repeat."""
 
-# A choice is a kind of bar with the pulse on which its first full bar starts.
-_CHOICES = [(s, beats, rarity, phase) for s, beats, rarity in KINDS for phase in range(prod(s))]
-PULSES, BEATS, _RARITIES, PHASES = np.array([(prod(c[0]), *c[1:]) for c in _CHOICES]).T
+# A choice is a meter together with the pulse on which its first full bar starts.
+_CHOICES = [(s, beats, penalty, phase) for s, beats, penalty in KINDS for phase in range(prod(s))]
+PULSES, BEATS, _PENALTIES, PHASES = np.array([(prod(c[0]), *c[1:]) for c in _CHOICES]).T
 
 
 def _levels(splits: tuple[int, ...], phase: int) -> list[tuple[int, int, int]]:
@@ -56,34 +56,34 @@ _NORMS = (_CONTRASTS**2).mean(axis=1)
 
 
 def pulses_of(melodies: Packed, which: Ints) -> Ints:
-    """In ticks. Halving or doubling a melody's note values does the same to its pulse."""
+    """Each melody's pulse (tatum) in ticks, which scales with its note values."""
     lengths, pulses = melodies["lengths"], np.empty(len(which), np.int64)
     _find_pulses(lengths.used, starts_of(lengths.sizes), which, pulses)
     return pulses
 
 
 def fits_of(melodies: Packed, which: Ints, pulses: Ints) -> tuple[Floats, Ints]:
-    """A table of melodies by choices, and the tick of each melody's first pulse."""
+    """Return the fits, as melodies by choices, and the tick of each melody's first pulse."""
     pitches = melodies["pitches"]
     accents, spreads = np.zeros((len(which), CYCLE)), np.empty(len(which))
-    offsets, tally = np.empty(len(which), np.int64), np.empty(pulses.max(), np.int64)
+    offsets, histogram = np.empty(len(which), np.int64), np.empty(pulses.max(), np.int64)
     notes = (pitches.used, melodies["lengths"].used, starts_of(pitches.sizes))
-    _fold(*notes, which, pulses, tally, offsets, accents, spreads)
-    spreads *= np.maximum(pitches.sizes[which] / FRESH_NOTES, 1)
-    # Both products are of whole numbers, so no rounding depends on the rest of the batch.
+    _fold(*notes, which, pulses, histogram, offsets, accents, spreads)
+    spreads *= np.maximum(pitches.sizes[which] / MAX_EVIDENCE, 1)
+    # Both matrix products are exact, so a result does not depend on the rest of the batch.
     contrasts = accents @ _CONTRASTS.T
     contrasts *= np.abs(contrasts)
     contrasts *= 100 / _NORMS
     contrasts /= spreads[:, None]
     fits = np.rint(contrasts, out=contrasts) @ _HAS_LEVEL.T
     fits /= 100
-    fits -= _RARITIES + PICKUP_COST * PHASES / PULSES
+    fits -= _PENALTIES + PICKUP_COST * PHASES / PULSES
     return fits, offsets
 
 
 @jit
 def _find_pulses(lengths: Ints, starts: Ints, which: Ints, pulses: Ints) -> None:
-    """The longest plain note value that few notes fall well short of, unless triplets prevail."""
+    """Take the longest plain value that few notes are well below, or its triplet if common."""
     for i in range(len(which)):
         first, stop = starts[which[i]], starts[which[i] + 1]
         pulse = LONGEST_PULSE
@@ -107,22 +107,22 @@ def _fold(
     starts: Ints,
     which: Ints,
     pulses: Ints,
-    tally: Ints,
+    histogram: Ints,
     offsets: Ints,
     accents: Floats,
     spreads: Floats,
 ) -> None:
-    """Find where the pulses lie, and sum the accents on each pulse of the cycle."""
+    """Find the phase of the pulse grid, and sum the accents at each pulse modulo `CYCLE`."""
     for i in range(len(which)):
         first, stop, pulse = starts[which[i]], starts[which[i] + 1], pulses[i]
         for tick in range(pulse):
-            tally[tick] = 0
+            histogram[tick] = 0
         onset, offset = 0, 0
         for note in range(first, stop):
             tick = int(np.int64(np.uint32(onset) % np.uint32(pulse)))
             if pitches[note] != REST:
-                tally[tick] += min(int(lengths[note]), LONGEST_ACCENT * pulse)
-            if tally[tick] > tally[offset]:
+                histogram[tick] += min(int(lengths[note]), LONGEST_ACCENT * pulse)
+            if histogram[tick] > histogram[offset]:
                 offset = tick
             onset += int(lengths[note])
 

@@ -30,7 +30,7 @@ class Forest:
     lengths: Floats
 
     def keeping(self, kept: Bools) -> "Forest":
-        """Without the other nodes, which must make up whole subtrees. It uses up this forest."""
+        """Drop the nodes not kept, which must form whole subtrees. This overwrites the arrays."""
         if kept.all():
             return self
         columns: list[Any] = [self.spans, self.notes, self.levels, self.onsets, self.lengths]
@@ -61,7 +61,7 @@ def _keep(
 
 
 def flat_forest(melodies: Packed) -> Forest:
-    """Each melody as one root over its notes and rests, which makes tree distance a string's."""
+    """One root per melody over its notes and rests, so tree distance is string edit distance."""
     pitches, lengths = melodies["pitches"], melodies["lengths"].used
     note_starts, onsets = starts_of(pitches.sizes), starts_of(lengths)
     origins, roots = onsets[note_starts], note_starts[1:]

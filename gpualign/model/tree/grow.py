@@ -1,7 +1,7 @@
 """Splits bars until one note or rest fills each leaf (section 1 of the paper).
 
-A bar is measured in slots, the nodes of level 7, to which onsets snap. Tuplets thereby take a
-binary approximation, and a dotted or tied note becomes several leaves.
+Onsets are quantised to slots, the nodes of level 7. Tuplets therefore get a binary
+approximation, and a dotted or tied note becomes several leaves.
 """
 
 from functools import cache
@@ -23,7 +23,7 @@ DUPLE, TRIPLE = 32, 48
 
 
 def grown(melodies: Packed, meters: Ragged) -> Forest:
-    """The unpruned trees. Silence fills out a pickup, a last bar, and one cut by a new meter."""
+    """Build the unpruned trees. Incomplete bars, such as pickups, are padded with silence."""
     pitches = melodies["pitches"]
     note_starts, onsets = starts_of(pitches.sizes), starts_of(melodies["lengths"].used)
     runs = _runs_of_bars(meters, np.diff(onsets[note_starts]))
@@ -79,7 +79,7 @@ def _grow(
     onsets: Floats,
     lengths: Floats,
 ) -> bool:
-    """Fill `starts` and the columns after it. False if they have too little room."""
+    """Fill `starts` and the node arrays after it. Return False if they are too small."""
     # For the open node of each level: its first descendant, first slot, end, and children's width.
     path = np.empty((FINEST_LEVEL + 1, 4), np.int64)
     node = 0
@@ -102,9 +102,8 @@ def _grow(
                         sounding, changes = SILENT, slots
                     elif slot >= changes:
                         while True:
-                            changes = int(
-                                (note_onsets[note + 1] - origin - line) / slot_ticks + 0.5
-                            )
+                            next_onset = note_onsets[note + 1] - origin - line
+                            changes = int(next_onset / slot_ticks + 0.5)
                             if changes > slot:
                                 break
                             note += 1

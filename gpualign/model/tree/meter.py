@@ -1,4 +1,4 @@
-"""Finds the bars of a melody from its notes, where its file gives none or plainly wrong ones."""
+"""Meter induction, for melodies whose file gives no time signature or a clearly wrong one."""
 
 from dataclasses import replace
 
@@ -10,10 +10,10 @@ from gpualign.melody import Melody
 from gpualign.model.tree.accents import BEATS, PHASES, PULSES, fits_of, pulses_of
 from gpualign.support.arrays import Bools, Ints, starts_of
 
-DOUBT = 4
-"""The lead in fit that overrules a time signature."""
-FEWEST_NOTES = 24
-"""A shorter melody is too little evidence against its time signature."""
+MARGIN = 4
+"""How much better an inferred meter must fit to override the file's time signature."""
+MIN_NOTES = 24
+"""The time signature of a melody with fewer notes than this is always trusted."""
 WHOLE = 4 * TICKS
 
 
@@ -31,15 +31,15 @@ def barred(melody: Melody) -> Melody:
 def meters_of(melodies: Packed) -> Ragged:
     """The `meters` column, with at least one meter for each melody.
 
-    Two claims are checked against the notes, since sequencers make them unasked: that a whole
-    piece is in duple time, and that its first note opens a bar.
+    Sequencers default to duple time, with the first note on a downbeat. Where a file has a single
+    meter, both of these are therefore checked against the notes.
     """
     claimed = melodies["meters"]
     missing, starts = claimed.sizes == 0, starts_of(np.maximum(claimed.sizes, 1))
     rows = np.ones((starts[-1], 4), np.int64)
     rows[~missing.repeat(np.diff(starts))] = claimed.used
     beats, units, lines, _ = rows[starts[:-1]].T
-    doubted = (claimed.sizes == 1) & (melodies["pitches"].sizes >= FEWEST_NOTES)
+    doubted = (claimed.sizes == 1) & (melodies["pitches"].sizes >= MIN_NOTES)
     duple = beats & (beats - 1) == 0
 
     which = np.flatnonzero(missing | doubted & duple)
@@ -70,7 +70,7 @@ def _inferred(melodies: Packed, which: Ints) -> tuple[Ints, Bools]:
     ticks = pulses * PULSES[best]
     lines = -(-(offsets + pulses * PHASES[best]) % ticks)
     meters = np.column_stack([BEATS[best], WHOLE * BEATS[best] // ticks, lines, lines == 0])
-    return meters, ~triplets & (fits.max(axis=1) - fits[:, BEATS == 4].max(axis=1) > DOUBT)
+    return meters, ~triplets & (fits.max(axis=1) - fits[:, BEATS == 4].max(axis=1) > MARGIN)
 
 
 def _pickups(melodies: Packed, which: Ints, beats: Ints, ticks: Ints) -> Ints:
@@ -82,5 +82,5 @@ def _pickups(melodies: Packed, which: Ints, beats: Ints, ticks: Ints) -> Ints:
     fits[~of_kind | (pulses_in_bar[:, None] != PULSES)] = -np.inf
     claimed = np.where(offsets == 0, fits[:, PHASES == 0].max(axis=1), 0)
     pickups = offsets + pulses * PHASES[fits.argmax(axis=1)]
-    # The middle of a bar is often as accented as its start, so it overrules nothing.
-    return np.where((fits.max(axis=1) - claimed > DOUBT) & (2 * pickups != ticks), pickups, 0)
+    # A half-bar shift is never taken, since mid-bar is often as accented as the downbeat.
+    return np.where((fits.max(axis=1) - claimed > MARGIN) & (2 * pickups != ticks), pickups, 0)

@@ -1,13 +1,13 @@
 """Propagates notes up the tree by the rules R1 to R6 (section 2 of the paper).
 
-R1  A child that only repeats its parent's brother gives way to the other child.
+R1  A child that only repeats its parent's sibling gives way to the other child.
 R2  Children with one pitch become one leaf.
 R3  A note played for at most an eighth of the node's time gives way to a longer one.
 R4  Otherwise no note is lost: the node stays as it is.
 R5  A rest gives way to a note.
-R6  An only child rises.
+R6  An only child replaces its parent.
 
-Bars are not brothers: nothing crosses a bar line.
+Bars do not count as siblings, so no rule applies across a bar line.
 """
 
 from dataclasses import replace
@@ -22,12 +22,12 @@ from gpualign.support.jit import jit
 PRUNINGS = {"none": FINEST_LEVEL + 1, "full": 1, "5": 5, "6": 6, "7": 7}
 """For each pruning, the first level at which the rules apply."""
 
-ADORNMENT = 8
+ORNAMENT_RATIO = 8
 NO_SOUND = -1
 
 
 def pruned(forest: Forest, prune: str, sounds: Ints, note_onsets: Ints) -> Forest:
-    """`sounds` is equal for notes that the rules treat as equal, and never negative."""
+    """Prune a forest. `sounds` is a non-negative code per note, equal where notes may merge."""
     notes, kept = forest.notes.copy(), np.ones(len(forest.notes), np.bool_)
     tree = (forest.spans, forest.levels, forest.lengths, notes, notes.copy(), kept)
     _prune(*tree, sounds, note_onsets, PRUNINGS[prune], prune != "full")
@@ -47,7 +47,7 @@ def _prune(
     from_level: int,
     forced: bool,
 ) -> None:
-    """A leaf stands for the notes from `notes` to `lasts`: more than one after R2."""
+    """Prune in place. A leaf covers the notes from `notes` to `lasts`, which R2 may extend."""
 
     def played(leaf: int) -> int:
         return int(onsets[lasts[leaf] + 1] - onsets[notes[leaf]])
@@ -60,7 +60,7 @@ def _prune(
             child -= spans[child]
 
     def promote(node: int, repeated: int, earliest: bool) -> None:
-        """Make a leaf of a node if at most one sound in it matters, or else of its earliest."""
+        """Collapse a node if the rules leave at most one sound, or keep the first if `earliest`."""
         outside, longest = node - spans[node], 0
         child = node - 1
         while child > outside:
@@ -76,7 +76,7 @@ def _prune(
             note = int(notes[child])
             if note != SILENT and sounds[note] != repeated:  # R5, R1
                 length = played(child)
-                if length == longest or length * ADORNMENT > lengths[node]:  # R3
+                if length == longest or length * ORNAMENT_RATIO > lengths[node]:  # R3
                     if first == SILENT or sounds[first] != sounds[note]:  # R2
                         if first != SILENT and not earliest:  # R4
                             return
@@ -89,15 +89,15 @@ def _prune(
         if notes[node] != INNER or levels[node] == 0:
             continue
         outside = node - spans[node]
-        # What R4 held back is settled here, where brothers are known: by R1, and then by force.
-        for turn in range(2 + forced if levels[node] + 1 >= from_level else 0):
+        # Retry the children that R4 kept: by R1 against each sibling, and then by force.
+        for attempt in range(2 + forced if levels[node] + 1 >= from_level else 0):
             child, later = node - 1, outside
             while child > outside:
                 earlier = child - spans[child]
-                brother = later if turn else earlier
-                known = turn < 2 and brother > outside and notes[brother] >= 0
-                if notes[child] == INNER and (known or turn == 2):
-                    promote(child, int(sounds[notes[brother]]) if known else NO_SOUND, turn == 2)
+                sibling = later if attempt else earlier
+                known = attempt < 2 and sibling > outside and notes[sibling] >= 0
+                if notes[child] == INNER and (known or attempt == 2):
+                    promote(child, int(sounds[notes[sibling]]) if known else NO_SOUND, attempt == 2)
                 child, later = earlier, child
 
         if levels[node] >= from_level:
