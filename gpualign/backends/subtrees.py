@@ -1,10 +1,11 @@
 """Plans Zhang–Shasha for the fast back ends, as docs/tree-kernels.md describes.
 
 Both maximise the gain over deleting one tree and inserting the other. The query supplies the rows
-of every forest table and the target its columns; a subtree that recurs is worked on once.
+of every forest table and the target its columns. Equal subtrees share an id (hash consing).
+Hot loops cast indices to `np.uint64`, which removes Numba's check for a negative index.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,9 +16,6 @@ from gpualign.support.jit import jit
 
 MOST_BYTES = 2 << 30
 SHAPE_BITS = 28
-
-at: Any = np.uintp
-"""Marks an index as never negative, which spares compiled loops a check at every use."""
 
 
 class Nodes(NamedTuple):
@@ -32,17 +30,17 @@ class Nodes(NamedTuple):
 
 
 class Subtrees(NamedTuple):
-    """The distinct subtrees of groups of forests. Ids count from 0, no subtree, in each group."""
+    """The distinct subtrees of each group of forests. In each group, id 0 means no subtree."""
 
     starts: Ints
     examples: Ints
-    """A node that has the id."""
+    """The index of one node whose subtree has this id."""
     labels: Ints
     sizes: Ints
     bare: Ints
     """The id of a leaf with the same label."""
     levels: Ints
-    """0 for a leaf. The table of a keyroot needs only those of lower levels."""
+    """0 for a leaf. A keyroot's table depends only on the tables of lower levels."""
     shapes: Ints
     """One bit for each of the last `SHAPE_BITS` nodes, set for a leaf."""
     has_table: Bools
@@ -50,7 +48,7 @@ class Subtrees(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """The rows of all forest tables. Query `q` has two sheets of them, numbered from 0 in each:
+    """The rows of all forest tables, in sheets that each number their rows from 0. For query `q`,
     sheet `2 * q` stacks the tables of its keyroots, and sheet `2 * q + 1` is its whole forest."""
 
     starts: Ints
@@ -61,14 +59,14 @@ class Rows(NamedTuple):
     lefts: Ints
     """The row of the forest to the left of that subtree."""
     floors: Ints
-    """The nodes in earlier tables. Gains start from the most that these could bring, so that one
-    running maximum serves the whole sheet."""
+    """The number of nodes in earlier tables. A table's gains are offset by the most that those
+    could gain, so that one running maximum serves the whole sheet."""
     below: Ints
     """For each subtree, the row of the first sheet that holds its children."""
 
 
 class TooLargeError(GpualignError):
-    """The fault of the input, not of the device that it was meant for."""
+    """The trees exceed the memory limit. This is an input error, not a failure of the device."""
 
 
 def require_room(size: int) -> None:
@@ -89,12 +87,12 @@ def roots_are_linked(queries: Trees, targets: Trees, pairs: Pairs, costs: EditCo
 def distinct_subtrees(
     trees: Trees, chosen: Ints, labels: int, *, rootless: bool, together: bool
 ) -> tuple[Nodes, Subtrees]:
-    """The chosen trees, or the forests below their roots, in one group or in a group each."""
+    """Number the subtrees of the chosen trees, `together` or per tree, without roots if asked."""
     sizes = trees.sizes[chosen] - rootless
     groups = np.array([0, len(chosen)]) if together else np.arange(len(chosen) + 1)
     starts = starts_of(sizes)
     nodes = Nodes(starts, *np.empty((3, starts[-1]), np.int32))
-    room = 2 * int(starts[-1]) + len(groups)  # a node brings its own id and its bare one
+    room = 2 * int(starts[-1]) + len(groups)  # each node may add its own id and a `bare` one
     columns = [*np.empty((6, room), np.int32), np.zeros(room, bool)]
     found = Subtrees._make([np.empty_like(groups), *columns])
     slots = np.zeros(2 << int(starts[-1] if together else sizes.max()).bit_length(), np.int32)
@@ -113,13 +111,13 @@ def tree_ids(trees: Trees) -> Ints:
 
 
 def table_rows(nodes: Nodes, subtrees: Subtrees) -> Rows:
-    """The rows of queries that were numbered in a group each."""
+    """Lay out the table rows of queries that `distinct_subtrees` numbered per tree."""
     empties, sizes = np.ones((2, 2 * len(nodes.starts) - 2), np.int64)
     empties[0::2] += np.add.reduceat(subtrees.has_table, subtrees.starts[:-1], dtype=np.int64)
     stacked = subtrees.sizes * subtrees.has_table
     sizes[0::2] += np.add.reduceat(stacked, subtrees.starts[:-1], dtype=np.int64)
     sizes[1::2] += nodes.starts[1:] - nodes.starts[:-1]
-    require_room(256 * int(sizes.max()))  # in a few columns; this also keeps gains within 31 bits
+    require_room(256 * int(sizes.max()))  # room for a few columns; also keeps gains in 31 bits
     starts = starts_of(sizes)
     below = np.zeros(len(subtrees.labels), np.int32)
     rows = Rows._make([starts, empties, *np.zeros((3, starts[-1]), np.int32), below])
@@ -138,24 +136,24 @@ def _number_subtrees(
     nodes: Nodes,
     found: Subtrees,
 ) -> None:
-    """Finds a leaf in `leaves` by its label, and an inner node in `slots` by a hash of its label
-    and its children's ids. In both, what earlier groups left counts as free."""
+    """Look up leaves by label in `leaves`, and inner nodes in the hash table `slots` by label and
+    children's ids. In both, entries left by earlier groups count as free."""
     ids, own_spans, mask = nodes.ids, nodes.spans, len(slots) - 1
 
     def find(node: int, label: int, span: int, base: int) -> int:
         """The slot of this inner node's subtree, or else a free one."""
         digest, back = label, 1
         while back < span:
-            digest = (digest + int(ids[at(node - back)])) * 0x5BD1E995 & 0xFFFFFFFF
+            digest = (digest + int(ids[np.uint64(node - back)])) * 0x5BD1E995 & 0xFFFFFFFF
             digest ^= digest >> 15
-            back += int(own_spans[at(node - back)])
+            back += int(own_spans[np.uint64(node - back)])
         slot = digest & mask
-        while slots[at(slot)] > base:
-            known = at(slots[at(slot)])
+        while slots[np.uint64(slot)] > base:
+            known = np.uint64(slots[np.uint64(slot)])
             if found.sizes[known] == span and found.labels[known] == label:
                 other, back = int(found.examples[known]), 1
-                while back < span and ids[at(node - back)] == ids[at(other - back)]:
-                    back += int(own_spans[at(node - back)])
+                while back < span and ids[np.uint64(node - back)] == ids[np.uint64(other - back)]:
+                    back += int(own_spans[np.uint64(node - back)])
                 if back == span:
                     break
             slot = (slot + 1) & mask
@@ -164,13 +162,13 @@ def _number_subtrees(
     def add(index: int, node: int, label: int, size: int, leaf: int, base: int) -> None:
         level, shape, back = int(size > 1), int(size == 1), 1
         while back < size:
-            child = at(base + int(ids[at(node - back)]))
+            child = np.uint64(base + int(ids[np.uint64(node - back)]))
             shape |= int(found.shapes[child]) << min(back, SHAPE_BITS)
             back += int(found.sizes[child])
             is_keyroot = back < size
             level = max(level, int(found.levels[child]) + is_keyroot)
             found.has_table[child] |= is_keyroot & (found.sizes[child] > 1)
-        new = at(index)
+        new = np.uint64(index)
         found.examples[new], found.labels[new], found.sizes[new] = node, label, size
         found.levels[new], found.shapes[new] = level, shape & ((1 << SHAPE_BITS) - 1)
         found.bare[new] = leaf - base
@@ -184,23 +182,24 @@ def _number_subtrees(
             first, end = int(nodes.starts[forest]), int(nodes.starts[forest + 1])
             offset = int(firsts[forest]) - first
             for node in range(first, end):
-                label, span = int(labels[at(offset + node)]), int(spans[at(offset + node)])
-                own_spans[at(node)] = span
-                nodes.reaches[at(node)] = 0
-                nodes.reaches[at(node + 1 - span)] = span
-                if leaves[at(label)] <= base:
+                source = np.uint64(offset + node)
+                label, span = int(labels[source]), int(spans[source])
+                own_spans[np.uint64(node)] = span
+                nodes.reaches[np.uint64(node)] = 0
+                nodes.reaches[np.uint64(node + 1 - span)] = span
+                if leaves[np.uint64(label)] <= base:
                     add(count, node, label, 1, count, base)
                     leaves[label] = count
                     count += 1
-                subtree = int(leaves[at(label)])
+                subtree = int(leaves[np.uint64(label)])
                 if span > 1:
-                    slot = at(find(node, label, span, base))
+                    slot = np.uint64(find(node, label, span, base))
                     if slots[slot] <= base:
                         add(count, node, label, span, subtree, base)
                         slots[slot] = count
                         count += 1
                     subtree = int(slots[slot])
-                ids[at(node)] = subtree - base
+                ids[np.uint64(node)] = subtree - base
             while end > first:
                 found.has_table[base + ids[end - 1]] = own_spans[end - 1] > 1
                 end -= int(own_spans[end - 1])

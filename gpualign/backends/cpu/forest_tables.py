@@ -12,39 +12,39 @@ from gpualign.backends.cpu.simd import (
     VECTOR_BYTES,
     aligned_vectors,
     lanes,
-    less,
     load,
     maximum,
     minimum,
+    saturating_subtract,
     splat,
     store,
     transpose,
 )
-from gpualign.backends.subtrees import Nodes, Rows, Subtrees, at, require_room
+from gpualign.backends.subtrees import Nodes, Rows, Subtrees, require_room
 from gpualign.support.arrays import Ints
 from gpualign.support.jit import jit
 
-FLOOR, PICKED, FIRST_FREE = range(3)  # places in `Work.columns`
+FLOOR, BLENDED, FIRST_FREE = range(3)  # slots in `Work.columns`
 
 
 class Work(NamedTuple):
-    """Scratch. The first four arrays hold vectors."""
+    """Scratch memory for `tree_gains`. The first four arrays hold vectors."""
 
     linked: Ints
-    """For each target subtree a row: the best gain with its root linked to each query subtree's."""
+    """The best gain with the two roots linked, indexed by target subtree and query subtree."""
     profile: Ints
-    """Those rows for the lanes' current nodes, as a vector for each query subtree."""
+    """The rows of `linked` for the lanes' current nodes, as one vector per query subtree."""
     columns: Ints
     """The columns that some lane still needs, each a vector for each row."""
     square: Ints
     forests: Ints
     """First nodes and sizes of the forests that wait for a lane, and afterwards their gains."""
     anchors: Ints
-    """The rows, other than empty forests, that are the left of some row."""
-    ledger: Ints
-    """The small lists of `_fill_tables`."""
-    met_by: Ints
-    """For each target subtree, the last query that met it."""
+    """The rows that occur in `Rows.lefts`, apart from those of empty forests."""
+    lists: Ints
+    """The per-column and per-lane bookkeeping of `_fill_tables`."""
+    seen_by: Ints
+    """For each target subtree, the last query that was paired with a tree that holds it."""
     gains: Ints
 
     @classmethod
@@ -55,8 +55,8 @@ class Work(NamedTuple):
         width = VECTOR_BYTES // lane_type.itemsize
         blocks, count, levels = -(-ids // width), len(targets.labels), int(targets.levels.max()) + 1
         # A lane holds a column for each keyroot that it is inside.
-        places = FIRST_FREE + min(columns, width * (levels + 1)) + 1
-        vectors = [(count + 1) * blocks, blocks * width, places * rows, width]
+        slots = FIRST_FREE + min(columns, width * (levels + 1)) + 1
+        vectors = [(count + 1) * blocks, blocks * width, slots * rows, width]
         require_room(sum(vectors) * VECTOR_BYTES)
         room = aligned_vectors(sum(vectors), lane_type)
         linked, profile, live_columns, square = (
@@ -90,8 +90,8 @@ def tree_gains(
     indel: int,
     work: Work,
 ) -> None:
-    """Fills `work.gains` for pairs sorted by query. Two labels add up to an index of `relabel`."""
-    linked, forests, met_by, width = work.linked, work.forests, work.met_by, lanes(work.linked)
+    """Fill `work.gains` for pairs sorted by query. Two labels sum to an index into `relabel`."""
+    linked, forests, seen_by, width = work.linked, work.forests, work.seen_by, lanes(work.linked)
     stop = 0
     while stop < len(query_of):
         start, query = stop, query_of[stop]
@@ -100,21 +100,21 @@ def tree_gains(
         base, ids = id_starts[query], id_starts[query + 1] - id_starts[query]
         stride = (ids + width - 1) // width * width
 
-        meets_all = 2 * (stop - start) >= len(nodes.starts)  # or enough not to be worth a look
-        for pair in range(start, start if meets_all else stop):
+        sees_all = 2 * (stop - start) >= len(nodes.starts)  # or too many for filtering to pay
+        for pair in range(start, start if sees_all else stop):
             for node in range(nodes.starts[target_of[pair]], nodes.starts[target_of[pair] + 1]):
-                met_by[nodes.ids[node]] = met_by[subtrees.bare[nodes.ids[node]]] = query
+                seen_by[nodes.ids[node]] = seen_by[subtrees.bare[nodes.ids[node]]] = query
         for other in range(ids):
             linked[other] = 0
-        for leaf in range(1, len(met_by)):
-            if (meets_all or met_by[leaf] == query) and subtrees.sizes[leaf] == 1:
+        for leaf in range(1, len(seen_by)):
+            if (sees_all or seen_by[leaf] == query) and subtrees.sizes[leaf] == 1:
                 for other in range(ids):
-                    cost = relabel[at(query_labels[at(base + other)] + subtrees.labels[leaf])]
-                    linked[at(leaf * stride + other)] = 2 * indel - cost
+                    both = query_labels[np.uint64(base + other)] + subtrees.labels[leaf]
+                    linked[np.uint64(leaf * stride + other)] = 2 * indel - relabel[np.uint64(both)]
 
-        count = level = 0 * stop  # not a literal, for which `_fill_tables` would compile again
+        count = level = 0 * stop  # a literal 0 would compile `_fill_tables` a second time
         for root in keyroots:
-            if meets_all or met_by[root] == query:
+            if sees_all or seen_by[root] == query:
                 while subtrees.levels[root] != level and count % width:
                     forests[1, count] = 0
                     count += 1
@@ -145,14 +145,14 @@ def _fill_tables(
     indel: int,
     work: Work,
 ) -> None:
-    """One sheet of rows against the first `count` of `work.forests`.
+    """Fill one sheet of the query's rows against the first `count` of `work.forests`.
 
-    Against the sheet of keyroots, the forests are keyroots, and this fills their rows of `linked`.
+    For a keyroot sheet, the forests are target keyroots, and this fills their rows of `linked`.
     """
-    linked, profile, columns, square, forests, anchors, ledger, _, _ = work
-    places, last_use, latest_use = ledger[0], ledger[1], ledger[2]  # for each column
-    live, free, sources = ledger[3], ledger[4], ledger[5]  # lists of columns and places
-    offsets, diagonal, results = ledger[6], ledger[7], ledger[8]  # for each lane
+    linked, profile, columns, square, forests, anchors, lists, _, _ = work
+    slots, last_use, latest_use = lists[0], lists[1], lists[2]  # for each column
+    live, free, sources = lists[3], lists[4], lists[5]  # lists of columns and slots
+    offsets, diagonal, results = lists[6], lists[7], lists[8]  # for each lane
     width, in_keyroots = lanes(linked), sheet % 2 == 0
     blocks = (ids + width - 1) // width
     top, height = rows.starts[sheet], rows.starts[sheet + 1] - rows.starts[sheet]
@@ -160,48 +160,50 @@ def _fill_tables(
     row_ids, row_lefts = rows.ids[top + empties :], rows.lefts[top + empties :]
     zero, one = splat(linked, 0), splat(linked, 1)
 
-    def look_up_links() -> None:
+    def load_profile() -> None:
         for block in range(blocks):
             transpose(linked, offsets, 0, block * width, profile, block * width)
 
     def link_leftmost_paths(group: int, busy: int, j: int, lefts: Any) -> None:
-        """A node on the leftmost path gains what its label does, and what its children did."""
+        """Store `linked` for nodes on a leftmost path: the label's gain plus the children's."""
         for lane in range(busy):
             results[lane] = len(bare) * blocks  # a spare row
             if square[lane] == 0 and j < forests[1, group + lane]:
-                subtree = nodes.ids[at(forests[0, group + lane] + j)]
-                results[lane], offsets[lane] = subtree * blocks, bare[at(subtree)] * blocks * width
-        look_up_links()
-        previous, off_path = places[j] * height, zero - minimum(lefts, one)
+                subtree = nodes.ids[np.uint64(forests[0, group + lane] + j)]
+                results[lane] = subtree * blocks
+                offsets[lane] = bare[np.uint64(subtree)] * blocks * width
+        load_profile()
+        previous, off_path = slots[j] * height, zero - minimum(lefts, one)
         for other in range(ids):
             children = load(columns, previous + below[other]) - load(columns, below[other])
-            store(profile, other, load(profile, other) + less(children, off_path))
+            store(profile, other, load(profile, other) + saturating_subtract(children, off_path))
         for block in range(blocks):
             transpose(profile, diagonal, 0, block * width * width, square, 0)
             for lane in range(busy):
                 store(linked, results[lane] + block, load(square, lane))
 
-    def pick_lefts(source_count: int, anchor_count: int, lefts: Any) -> Any:
-        """Where one column holds each lane's own left column, which is one of `sources`."""
-        # Columns only grow, so a lane's own is the largest once the later ones are masked out.
-        source, last = places[sources[0]] * height, source_count - 1
+    def blend_lefts(source_count: int, anchor_count: int, lefts: Any) -> Any:
+        """Blend each lane's left column, one of `sources`, into one column; return its offset."""
+        # Gains grow from column to column, so a lane's own is the maximum with later ones masked.
+        source, last = slots[sources[0]] * height, source_count - 1
         for index in range(1, source_count, 3):
             a, b, c = sources[index], sources[min(index + 1, last)], sources[min(index + 2, last)]
-            mask_a = zero - minimum(less(splat(linked, a), lefts), one)
-            mask_b = zero - minimum(less(splat(linked, b), lefts), one)
-            mask_c = zero - minimum(less(splat(linked, c), lefts), one)
-            a, b, c = places[a] * height, places[b] * height, places[c] * height
+            mask_a = zero - minimum(saturating_subtract(splat(linked, a), lefts), one)
+            mask_b = zero - minimum(saturating_subtract(splat(linked, b), lefts), one)
+            mask_c = zero - minimum(saturating_subtract(splat(linked, c), lefts), one)
+            a, b, c = slots[a] * height, slots[b] * height, slots[c] * height
             for anchor in range(anchor_count):
                 row = anchors[anchor]
-                own = maximum(load(columns, source + row), less(load(columns, a + row), mask_a))
-                own = maximum(own, less(load(columns, b + row), mask_b))
-                own = maximum(own, less(load(columns, c + row), mask_c))
-                store(columns, PICKED * height + row, own)
-            source = PICKED * height
+                own = load(columns, source + row)
+                own = maximum(own, saturating_subtract(load(columns, a + row), mask_a))
+                own = maximum(own, saturating_subtract(load(columns, b + row), mask_b))
+                own = maximum(own, saturating_subtract(load(columns, c + row), mask_c))
+                store(columns, BLENDED * height + row, own)
+            source = BLENDED * height
         return source
 
     def fill_column(j: int, left: int) -> None:
-        best, previous, new = zero, places[j] * height + empties, places[j + 1] * height + empties
+        best, previous, new = zero, slots[j] * height + empties, slots[j + 1] * height + empties
         for row in range(height - empties):
             link = load(columns, left + row_lefts[row]) + load(profile, row_ids[row])
             best = maximum(best, maximum(link, load(columns, previous + row)))
@@ -216,7 +218,7 @@ def _fill_tables(
             anchor_count += 1
     for lane in range(width):
         diagonal[lane] = lane * width
-    prepared = PICKED
+    prepared = BLENDED
 
     for group in range(0, count, width):
         firsts, sizes = forests[0, group:], forests[1, group:]
@@ -224,17 +226,17 @@ def _fill_tables(
         for lane in range(width):
             offsets[lane] = 0
             longest = max(longest, sizes[lane] if lane < busy else 0)
-        places[0], live_count, free_count, unused = FLOOR, 0, 0, FIRST_FREE
+        slots[0], live_count, free_count, unused = FLOOR, 0, 0, FIRST_FREE
         for j in range(longest):
             latest_use[0] = latest_use[j] = -1
             reach = 1
             for lane in range(busy):
                 subtree = left = 0
                 if j < sizes[lane]:
-                    node = at(firsts[lane] + j)
+                    node = np.uint64(firsts[lane] + j)
                     subtree, left = nodes.ids[node], j + 1 - nodes.spans[node]
                     reach = max(reach, nodes.reaches[node])
-                    latest_use[at(left)] = j
+                    latest_use[np.uint64(left)] = j
                 square[lane], offsets[lane] = left, subtree * blocks * width
             lefts = load(square, 0)
             if in_keyroots and j > 0 and latest_use[0] == j:
@@ -242,14 +244,14 @@ def _fill_tables(
                 if j + 1 == longest:
                     break
             else:
-                look_up_links()
+                load_profile()
 
-            # Column j + 1 takes a place, and the columns that no later node reads give theirs up.
+            # Allocate a slot for column j + 1, and free those of columns that are not read again.
             if free_count:
                 free_count -= 1
-                places[j + 1] = free[free_count]
+                slots[j + 1] = free[free_count]
             else:
-                places[j + 1] = unused
+                slots[j + 1] = unused
                 unused += 1
             while prepared < unused:
                 for row in range(empties):
@@ -260,12 +262,12 @@ def _fill_tables(
             for index in range(live_count + 1):
                 column = sources[source_count] = live[kept] = live[index]
                 source_count += latest_use[column] == j
-                free[free_count] = places[column]
+                free[free_count] = slots[column]
                 is_done = last_use[column] <= j and column > 0
                 free_count, kept = free_count + is_done, kept + (not is_done)
             live_count = kept
-            fill_column(j, pick_lefts(source_count, anchor_count, lefts))
+            fill_column(j, blend_lefts(source_count, anchor_count, lefts))
 
-        last_row = (places[0 if in_keyroots else longest] + 1) * height - 1
+        last_row = (slots[0 if in_keyroots else longest] + 1) * height - 1
         for lane in range(busy):
             forests[2, group + lane] = columns[last_row * width + lane]

@@ -1,18 +1,18 @@
-"""Deals pairs of sequences into vector lanes: of 16 bits where they provably fit, else of 32."""
+"""Inter-sequence SIMD: one target per lane, in 16-bit lanes where scores fit, else 32-bit."""
 
 from typing import Any
 
 import numpy as np
 
 from gpualign.backends.cpu.sequence_table import NEVER, first_column, sweep
-from gpualign.backends.cpu.simd import item, lanes, vectors
+from gpualign.backends.cpu.simd import lanes, vectors
 from gpualign.backends.problems import LinkCosts, Pairs, Sequences
 from gpualign.support.arrays import Ints
 from gpualign.support.jit import jit
 
 PENDING = -1
 
-# An empty array stands for its lane type. Twice as many pairs fit in lanes of the first.
+# Empty arrays pass a dtype to Numba. The narrow type, with twice the lanes, is tried first.
 LANE_TYPES: list[Ints] = [np.empty(0, np.uint16), np.empty(0, np.int32)]
 NARROW_LIMIT = 2**16 - 1
 
@@ -59,7 +59,7 @@ def _score_pending(
     members = np.empty(lanes(lane_type), np.int64)
     slots: Ints = np.empty(0, np.int32)
     table = lane_type
-    tabled, pair, left = -1, 0, 0
+    profiled, pair, left = -1, 0, 0
     while pair < len(result):
         query = pair_queries[pair]
         a, count, highest = query_totals[query], 0, 0
@@ -75,26 +75,26 @@ def _score_pending(
             continue
 
         notes = slice(query_starts[query], query_starts[query + 1])
-        if query != tabled:
-            slots, table = _weight_table(query_codes[notes], weights, lane_type)
-            tabled = query
+        if query != profiled:
+            slots, table = _query_profile(query_codes[notes], weights, lane_type)
+            profiled = query
         stride = len(table) // len(weights)
-        lengths, places, longest = _into_lanes(
+        lengths, offsets, longest = _interleave(
             targets, pairs, members[:count], shifted, stride, table
         )
         for length in query_lengths[notes]:
             longest = max(longest, length)
 
-        # Unsigned lanes count from `zero`, so that a group that has sunk to 0 can no longer win.
+        # Unsigned lanes are biased, so that a group that has saturated at 0 can never win.
         most = 2 * k1 * longest
-        zero = most if narrow else 0
-        if narrow and max(highest + zero, 2 * most, heaviest * longest) > NARROW_LIMIT:
+        bias = most if narrow else 0
+        if narrow and max(highest + bias, 2 * most, heaviest * longest) > NARROW_LIMIT:
             left += count
             continue
         rows, room = first_column(
-            query_lengths[notes], slots, lengths, k1, max_group, most, zero, rise
+            query_lengths[notes], slots, lengths, k1, max_group, most, bias, rise
         )
-        best = sweep(rows, room, (lengths, places, table, stride), settings, most, zero, rise)
+        best = sweep(rows, room, (lengths, offsets, table, stride), settings, most, bias, rise)
         for lane in range(count):
             b = target_totals[pair_targets[members[lane]]] if whole else 0
             result[members[lane]] = k1 * (a + b) - best[lane] if rise is None else best[lane]
@@ -102,8 +102,8 @@ def _score_pending(
 
 
 @jit
-def _weight_table(codes: Ints, weights: Ints, lane_type: Ints) -> tuple[Ints, Ints]:
-    """Give each distinct query code a slot, and tabulate the weights by target code and slot."""
+def _query_profile(codes: Ints, weights: Ints, lane_type: Ints) -> tuple[Ints, Ints]:
+    """Build the query profile: weights by target code and slot, one slot per distinct code."""
     slots = np.empty(len(codes), np.int32)
     distinct = np.empty(len(codes), np.int32)
     count = 0
@@ -123,29 +123,29 @@ def _weight_table(codes: Ints, weights: Ints, lane_type: Ints) -> tuple[Ints, In
 
 
 @jit
-def _into_lanes(
+def _interleave(
     targets: Any, pairs: Any, members: Ints, shifted: Ints, stride: int, lane_type: Ints
 ) -> tuple[Ints, Ints, int]:
-    """For each column, the targets' lengths and places in the weight table; and the longest note.
+    """Interleave the targets' note lengths and profile offsets, and find the longest note.
 
-    A lane whose target has ended holds notes of length 0, which change nothing.
+    Shorter targets are padded with notes of length 0, which do not change the score.
     """
     (starts, codes, target_lengths, _), (_, pair_targets, shifts) = targets, pairs
     width, columns, longest = lanes(lane_type), 0, np.int32(0)
     for pair in members:
         columns = max(columns, starts[pair_targets[pair] + 1] - starts[pair_targets[pair]])
-    lengths, places = vectors(columns, lane_type), np.empty(columns * width, np.int32)
+    lengths, offsets = vectors(columns, lane_type), np.empty(columns * width, np.int32)
     for lane in range(width):
         at = lane
         if lane < len(members):
             target, recode = pair_targets[members[lane]], shifted[shifts[members[lane]]]
             for note in range(starts[target], starts[target + 1]):
-                length = item(target_lengths, note)
+                length, code = target_lengths[np.uint64(note)], codes[np.uint64(note)]
                 lengths[np.uint64(at)] = length
-                places[np.uint64(at)] = item(recode, item(codes, note)) * stride
+                offsets[np.uint64(at)] = recode[np.uint64(code)] * stride
                 longest = max(longest, length)
                 at += width
-        while at < len(places):
-            lengths[np.uint64(at)] = places[np.uint64(at)] = 0
+        while at < len(offsets):
+            lengths[np.uint64(at)] = offsets[np.uint64(at)] = 0
             at += width
-    return lengths, places, int(longest)
+    return lengths, offsets, int(longest)

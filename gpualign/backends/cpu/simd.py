@@ -48,7 +48,7 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 def aligned_vectors(count: int, like: Any) -> Any:
-    """Uninitialised room for `count` vectors of the type of `like`, none across a cache line."""
+    """Allocate `count` uninitialised vectors with the dtype of `like`, aligned to their size."""
     width = VECTOR_BYTES // like.itemsize
     room = np.empty((count + 1) * width, like.dtype)
     skip = -np.int64(room.ctypes.data) % VECTOR_BYTES // like.itemsize
@@ -56,12 +56,12 @@ def aligned_vectors(count: int, like: Any) -> Any:
 
 
 vectors = jit(aligned_vectors)
-"""The same, for compiled code."""
+"""`aligned_vectors`, callable from compiled code."""
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
-    is_cursor = isinstance(array_type, types.CPointer)
-    data = array if is_cursor else context.make_array(array_type)(context, builder, array).data
+    is_pointer = isinstance(array_type, types.CPointer)
+    data = array if is_pointer else context.make_array(array_type)(context, builder, array).data
     return builder.gep(builder.bitcast(data, Vector(array_type.dtype).ir.as_pointer()), [index])
 
 
@@ -74,13 +74,13 @@ def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
     )
 
 
-def _spread(builder: Any, vector: Vector, value: Any) -> Any:
+def _broadcast(builder: Any, vector: Vector, value: Any) -> Any:
     first = builder.insert_element(vector.ir(ir.Undefined), value, ir.IntType(32)(0))
     return _shuffle(builder, first, first, [0] * vector.lanes)
 
 
-def _shuffle(builder: Any, left: Any, right: Any, picks: list[int]) -> Any:
-    return builder.shuffle_vector(left, right, ir.VectorType(ir.IntType(32), len(picks))(picks))
+def _shuffle(builder: Any, left: Any, right: Any, mask: list[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.VectorType(ir.IntType(32), len(mask))(mask))
 
 
 @intrinsic
@@ -92,19 +92,8 @@ def lanes(_: Any, array: Any) -> Typed:
 
 
 @intrinsic
-def item(_: Any, array: Any, index: Any) -> Typed:
-    """`array[index]`, without the test for an index that counts from the end."""
-
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        return builder.load(builder.gep(data, [args[1]]))
-
-    return array.dtype(array, types.intp), generate
-
-
-@intrinsic
-def cursor(_: Any, array: Any, index: Any) -> Typed:
-    """A bare pointer to vector `index`, which serves as an array while `array` lives."""
+def pointer_to(_: Any, array: Any, index: Any) -> Typed:
+    """A raw pointer to vector `index`, usable in place of an array while `array` is alive."""
     pointer = types.CPointer(array.dtype)
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -116,7 +105,7 @@ def cursor(_: Any, array: Any, index: Any) -> Typed:
 
 @intrinsic
 def word(_: Any, array: Any, index: Any, place: Any) -> Typed:
-    """int32 number `place` of vector `index`."""
+    """Load the 32-bit word at index `place` within vector `index`."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
         address = _address(context, builder, array, *args[:2])
@@ -129,7 +118,7 @@ def word(_: Any, array: Any, index: Any, place: Any) -> Typed:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Typed:
-    """Vector number `index` of `array`."""
+    """Load vector `index` of `array`."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, array, *args), align=1)
@@ -147,16 +136,16 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Typed:
 
 @intrinsic
 def splat(_: Any, array: Any, value: Any) -> Typed:
-    """`value` in every lane of a vector of the element type of `array`."""
+    """Broadcast `value` to every lane of a vector with the dtype of `array`."""
     vector = Vector(array.dtype)
-    return vector(array, array.dtype), lambda _, builder, __, args: _spread(
+    return vector(array, array.dtype), lambda _, builder, __, args: _broadcast(
         builder, vector, args[1]
     )
 
 
 @intrinsic
-def word_of(_: Any, array: Any, value: Any) -> Typed:
-    """An int32 filled with copies of `value` as an element of `array`, for `splat_word`."""
+def fill_word(_: Any, array: Any, value: Any) -> Typed:
+    """Fill 32 bits with copies of `value`, as elements of `array`, for `splat_word`."""
     copies = sum(1 << shift for shift in range(0, 32, array.dtype.bitwidth))
     return types.int32(array, types.int32), lambda _, builder, __, args: builder.mul(
         args[1], args[1].type(copies)
@@ -165,16 +154,16 @@ def word_of(_: Any, array: Any, value: Any) -> Typed:
 
 @intrinsic
 def splat_word(_: Any, array: Any, word: Any) -> Typed:
-    """Like `splat`. Spreading 32 bits from memory is a plain load; 16 bits also cost a shuffle."""
+    """Broadcast a word. From memory this is one load, where 16 bits also need a shuffle."""
     vector, words = Vector(array.dtype), Vector(types.int32)
     return vector(array, types.int32), lambda _, builder, __, args: builder.bitcast(
-        _spread(builder, words, args[1]), vector.ir
+        _broadcast(builder, words, args[1]), vector.ir
     )
 
 
 @intrinsic
-def seldom(_: Any, condition: Any) -> Typed:
-    """The condition, with a hint to keep its branch out of the way of the usual path."""
+def unlikely(_: Any, condition: Any) -> Typed:
+    """Return the condition, with a branch hint that it is usually false."""
 
     def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
         signature = ir.FunctionType(args[0].type, [args[0].type] * 2)
@@ -195,7 +184,7 @@ def _lanewise(emit: Callable[[Any, str, Any, Any], Any]) -> Any:
     return operation
 
 
-def _across_lanes(name: str) -> Any:
+def _reduction(name: str) -> Any:
     @intrinsic
     def operation(_: Any, vector: Any) -> Typed:
         full_name = f"vector.reduce.{'s' if vector.element.signed else 'u'}{name}"
@@ -216,14 +205,14 @@ def _overload_operator(symbol: Callable[[Any, Any], Any], operation: Any) -> Non
 
 minimum = _lanewise(lambda builder, sign, a, b: _call(builder, f"{sign}min", a.type, a, b))
 maximum = _lanewise(lambda builder, sign, a, b: _call(builder, f"{sign}max", a.type, a, b))
-less = _lanewise(
+saturating_subtract = _lanewise(
     lambda builder, sign, a, b: (
         builder.sub(a, b) if sign == "s" else _call(builder, "usub.sat", a.type, a, b)
     )
 )
-"""`a - b`, but unsigned lanes stop at 0 where they would wrap."""
-smallest = _across_lanes("min")
-largest = _across_lanes("max")
+"""`a - b`, clamped at 0 in unsigned lanes. Signed lanes are wide enough to need no clamp."""
+reduce_min = _reduction("min")
+reduce_max = _reduction("max")
 _overload_operator(operator.add, _lanewise(lambda builder, _, a, b: builder.add(a, b)))
 _overload_operator(operator.sub, _lanewise(lambda builder, _, a, b: builder.sub(a, b)))
 _overload_operator(operator.mul, _lanewise(lambda builder, _, a, b: builder.mul(a, b)))
@@ -233,7 +222,7 @@ _overload_operator(operator.mul, _lanewise(lambda builder, _, a, b: builder.mul(
 def transpose(
     _: Any, source: Any, rows: Any, row: Any, offset: Any, target: Any, first: Any
 ) -> Typed:
-    """Look up one row of a table for each lane, and turn the rows into lanes.
+    """Load one table row for each lane, and transpose the rows into vectors.
 
     Lane `k` of vector `first + c` of `target` becomes `source[rows[row + k] + offset + c]`, for
     each `c` below the number of lanes. This costs a few shuffles a vector, where gathers cost one
@@ -242,7 +231,7 @@ def transpose(
     vector = Vector(source.dtype)
     count, block = vector.lanes, 128 // source.dtype.bitwidth
 
-    def zipped(width: int, unit: int, upper: bool) -> list[int]:
+    def interleaved(width: int, unit: int, upper: bool) -> list[int]:
         """Interleave runs of `unit` lanes from one half of each `width` lanes of two vectors."""
         return [
             base + upper * width // 2 + run + side * count + lane
@@ -263,16 +252,16 @@ def transpose(
             start = builder.add(builder.sext(start, args[3].type), args[3])
             address = builder.bitcast(builder.gep(table, [start]), vector.ir.as_pointer())
             vectors.append(builder.load(address, align=1))
-        # Shuffles within 128 bits are the cheap ones, so whole blocks change places only last.
+        # Shuffles within a 128-bit block are cheaper, so whole blocks are permuted last.
         for width, unit in [(block, 1), (count, block)]:
             for _ in range((width // unit).bit_length() - 1):
                 before = list(vectors)
                 for index in range(count):
                     place = index % width // unit
                     left = index + (place // 2 - place) * unit
-                    picks = zipped(width, unit, place % 2 == 1)
+                    mask = interleaved(width, unit, place % 2 == 1)
                     vectors[index] = _shuffle(
-                        builder, before[left], before[left + width // 2], picks
+                        builder, before[left], before[left + width // 2], mask
                     )
         for index, value in enumerate(vectors):
             position = builder.add(args[5], args[5].type(index))

@@ -1,4 +1,4 @@
-"""Cuts a tile of tree pairs into chunks of targets that share their subtrees."""
+"""Tree edit distances on the CPU, in chunks of targets that share their distinct subtrees."""
 
 from itertools import pairwise
 
@@ -28,7 +28,7 @@ def distances(queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts) ->
         (queries, *_ranked_by_size(queries, pairs.queries), costs.relabel.shape[1]),
         (targets, *_ranked_by_size(targets, pairs.targets), 1),
     ]
-    # Only targets fill lanes, so the more numerous side plays that part.
+    # Only targets are spread over lanes, so the side with more trees is made the targets.
     sides.sort(key=lambda side: len(side[1]))
     (queries, chosen_queries, query_of, query_step), (targets, chosen, target_of, step) = sides
     query_nodes, query_subtrees = distinct_subtrees(
@@ -57,7 +57,7 @@ def distances(queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts) ->
             rows,
             nodes,
             subtrees,
-            _alike_together(subtrees),
+            _sorted_keyroots(subtrees),
             query_of[part],
             target_of[part] - first,
             costs.relabel.ravel(),
@@ -75,7 +75,7 @@ def _ranked_by_size(trees: Trees, indices: Ints) -> tuple[Ints, Ints]:
     return keys & 0xFFFFFFFF, ranks
 
 
-def _alike_together(subtrees: Subtrees) -> Ints:
+def _sorted_keyroots(subtrees: Subtrees) -> Ints:
     """The keyroots by level, then size and shape, so that those in a vector seldom diverge."""
     ids = np.flatnonzero(subtrees.has_table)
     levels, sizes = subtrees.levels[ids].astype(np.int64), np.minimum(subtrees.sizes[ids], 4095)

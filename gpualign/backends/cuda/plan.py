@@ -13,13 +13,13 @@ WARP = 32
 WINDOW = 8
 SHARED_ROWS = (4, 8, 12)
 SCRATCH_ROWS = 8
-STEP_OVERHEAD = 3  # A step takes about as long as this many more rows.
+STEP_OVERHEAD = 3  # The fixed cost of a wavefront step, in rows.
 
 _note_ranges: WeakKeyDictionary[Sequences, tuple[Ints, Ints]] = WeakKeyDictionary()
 
 
 class Runs(NamedTuple):
-    """Stretches of consecutive pairs that have one query. Planning costs by the run."""
+    """Runs of consecutive pairs with the same query. Planning time is per run, not per pair."""
 
     firsts: Ints
     counts: Ints
@@ -32,7 +32,7 @@ class Runs(NamedTuple):
 
 
 class Rings(NamedTuple):
-    """The sizes of a warp's two rings, where they lie in device memory."""
+    """The sizes of a warp's two ring buffers, when they are in global memory."""
 
     records: int
     posts: int
@@ -53,7 +53,7 @@ class Launch(NamedTuple):
 def launches(
     queries: Sequences, targets: Sequences, pairs: Pairs, shapes: tuple[int, ...]
 ) -> Iterator[Launch]:
-    """Bucket the runs by the number of rows for each lane that wastes the least time."""
+    """Bucket the runs by the number of rows per lane that is estimated to be fastest."""
     runs = Runs.of(pairs.queries)
     rows = np.array(shapes)[:, None]
     members = -(-queries.sizes[runs.queries] // rows)
@@ -73,7 +73,7 @@ def launches(
 def by_rings(
     queries: Sequences, targets: Sequences, pairs: Pairs, max_group: int
 ) -> Iterator[tuple[Ints, Rings]]:
-    """Bucket pairs by the rings that their longest possible groups need."""
+    """Bucket pairs by the ring buffer sizes that their longest possible groups need."""
     m, n = queries.sizes[pairs.queries], targets.sizes[pairs.targets]
     shortest_a, longest_a = (each[pairs.queries] for each in _note_range(queries))
     shortest_b, longest_b = (each[pairs.targets] for each in _note_range(targets))
@@ -81,7 +81,7 @@ def by_rings(
     fragments = np.minimum(-(-longest_a // shortest_b), n).clip(max=max_group)
     consolidated = np.minimum(-(-longest_b // shortest_a), m).clip(max=max_group)
 
-    # A post must last until the member furthest below has read it, which may be strips later.
+    # A post is kept until the lowest member that needs it has read it, maybe strips later.
     members = -(-consolidated // SCRATCH_ROWS)
     strips = np.minimum(-(-members // WARP), (m - 1) // (WARP * SCRATCH_ROWS))
     lifetimes = members + strips * (n - 1) + 1

@@ -1,7 +1,7 @@
 """Mongeau–Sankoff scores on a GPU.
 
-Every pair first tries the kernel that works in shared memory. The few that it turns down, for a
-long group or a long query, run again with as much device memory as they need.
+Every pair first runs in the shared-memory kernel. The few that it rejects, because of a long
+group or a long query, run again with ring buffers in global memory.
 """
 
 from collections.abc import Iterator
@@ -47,7 +47,7 @@ def scores(
 
 
 def _as(dtype: DTypeLike, array: Ints) -> Ints:
-    """A kernel would misread any other type without a word."""
+    """Cast to the dtype that the kernel declares, since it would silently misread any other."""
     return np.asarray(array, dtype)
 
 
@@ -89,7 +89,7 @@ class _Aligner:
         return result
 
     def _run(self, pairs: Pairs, shifts: Ints, rings: plan.Rings | None) -> Ints:
-        """With no `rings`, shared memory holds them."""
+        """Launch the kernels, with the ring buffers in shared memory if `rings` is None."""
         gpu, shared = self.gpu, rings is None
         result = gpu.allocate(len(shifts), np.int32)
         tile = gpu.upload(_as(np.int32, pairs.targets)), gpu.upload(_as(np.uint8, shifts)), result

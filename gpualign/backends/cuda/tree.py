@@ -21,10 +21,10 @@ from gpualign.support.arrays import Ints, starts_of
 
 KERNELS = KEYROOTS, WHOLE_TREES = "fill_tables<true>", "fill_tables<false>"
 WARPS_IN_BLOCK = 4
-WARPS_ON_PROCESSOR = 32  # as the kernel's launch bounds promise
+WARPS_ON_PROCESSOR = 32  # must match the kernel's launch bounds
 
 
-def _each_alone(trees: Trees, rootless: bool) -> tuple[Nodes, Subtrees]:
+def _subtrees_per_tree(trees: Trees, rootless: bool) -> tuple[Nodes, Subtrees]:
     everyone, labels = np.arange(len(trees)), int(trees.labels.max()) + 1
     return distinct_subtrees(trees, everyone, labels, rootless=rootless, together=False)
 
@@ -33,7 +33,7 @@ class _Queries:
     """`arrays` go to the device; the rest hold a value for each tree."""
 
     def __init__(self, trees: Trees, rootless: bool) -> None:
-        nodes, subtrees = _each_alone(trees, rootless)
+        nodes, subtrees = _subtrees_per_tree(trees, rootless)
         rows = table_rows(nodes, subtrees)
         self.arrays = (*rows, subtrees.starts, subtrees.labels.copy())
         self.ids = np.diff(subtrees.starts)
@@ -44,7 +44,7 @@ class _Targets:
     """Forests are listed by level, then tree. Level 0, the leaves', holds the whole trees."""
 
     def __init__(self, trees: Trees, rootless: bool) -> None:
-        everyone, (nodes, subtrees) = np.arange(len(trees)), _each_alone(trees, rootless)
+        everyone, (nodes, subtrees) = np.arange(len(trees)), _subtrees_per_tree(trees, rootless)
         self.ids = np.diff(subtrees.starts)
         self.levels = np.maximum.reduceat(subtrees.levels, subtrees.starts[:-1])
 
@@ -70,7 +70,7 @@ _PLANNING = Lock()
 
 
 def _planned(side: type[Side], trees: Trees, rootless: bool) -> Side:
-    """Made once for each batch. The device keeps its copy for as long as the plan lives."""
+    """Return a batch's cached plan. Its copy on the device lives as long as the plan does."""
     with _PLANNING:
         plans = _PLANS.setdefault(trees, {})
         if (side, rootless) not in plans:

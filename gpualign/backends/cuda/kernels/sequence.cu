@@ -3,11 +3,11 @@
 // The table holds gains, G = k1 (A + B) - d, where A and B are the lengths of the query and the
 // target so far. Insertion and deletion then add 0, and linking a note to a group adds
 // 2 k1 min(note, group) less the interval costs. Those costs are kept as running sums, and a cell's
-// "opening" is the gain before it plus the sum before it: one more group is a min and an add-max.
+// "opening" is the gain before it plus the sum before it, so each group costs a min and an add-max.
 //
-// A team of lanes shares a pair. Each member keeps ROWS notes of the query in registers and meets
-// one note of the target a step, one step after the member above it. A query that is too long for
-// a warp is done in strips. A block is one warp, and all its teams have the same query.
+// A team (sub-warp) aligns one pair. Each member lane keeps ROWS query notes in registers and
+// processes one target note per step, one step behind the member above. A query too long for a
+// warp is processed in strips. A block is one warp, and all its teams have the same query.
 
 constexpr int GLOBAL = 0, WITHIN = 1, LOCAL = 2;
 constexpr int WARP = 32;
@@ -37,10 +37,10 @@ struct Costs {
     __device__ int shift(unsigned code) const { return __ldg(shifted + (shift_row + code)); }
 };
 
-// The two rings in which a warp keeps its latest steps. Their sizes are powers of two.
+// The two ring buffers that hold a warp's latest steps. Their sizes are powers of two.
 template <int ROWS, bool SHARED>
 struct Rings {
-    // A post is what a member leaves for those below it: ROWS openings, and then these.
+    // A post is a member's output to those below: ROWS openings, its last gain and its last sum.
     static constexpr int LAST_GAIN = ROWS * WARP, LAST_SUM = LAST_GAIN + WARP;
     static constexpr int POST = LAST_SUM + WARP, RECORD = ROWS * WARP;
 
@@ -53,7 +53,7 @@ struct Rings {
         return (int4*)(memory + (step & (records - 1)) * RECORD) + threadIdx.x;
     }
 
-    // Members count on from strip to strip, and each posts at the time when it does the column.
+    // Member numbers continue across strips. The slot is the step at which the column was done.
     __device__ int* post(unsigned member, int column) const {
         const unsigned lane = SHARED ? member : member % WARP, strip = SHARED ? 0 : member / WARP;
         const size_t slot = (strip * steps + lane + column) & (posts - 1);
@@ -77,7 +77,7 @@ struct Member {
     int longest;              // the span of the longest row
     int query_floor[ROWS], target_floor;
     int gain[ROWS], row_sum[ROWS], corner;
-    int best;                 // the most by which a gain that may end the trace tops its floor
+    int best;                 // the greatest gain over its floor at any cell that may end a path
     int too_deep;
 
     // `floor` is the gain in the table's first column, just above this member.
@@ -235,7 +235,7 @@ __device__ int team_max(int value, int member) {
 
 // SHARED keeps the rings in shared memory, which limits a pair to one strip and a group to WINDOW.
 // Otherwise each block has rings of `records` and `posts` in `scratch`, and there is no limit.
-// The launch bounds ask for as many warps on a processor as fit without spilling.
+// The launch bounds ask for as many warps per SM as fit without spilling registers.
 template <int ROWS, int MODE, bool SHARED>
 __global__ void __launch_bounds__(WARP, SHARED && ROWS <= 8 ? 12 : 8) align(
     const long long* query_starts, const short* query_codes, const int* query_lengths,
@@ -280,7 +280,7 @@ __global__ void __launch_bounds__(WARP, SHARED && ROWS <= 8 ? 12 : 8) align(
                 floor += slope * query.lengths[counted];
             self.start(floor);
 
-            // Each note is fetched a step early, to hide the wait.
+            // Each note is prefetched one step ahead, to hide the load latency.
             int code = costs.shift(target.codes[0]), ticks = target.lengths[0];
             for (int step = 0; step < rings.steps; step++) {
                 const int column = step - member;

@@ -9,7 +9,7 @@ struct __align__(16) Node { int id, span, label, is_keyroot; };
 struct __align__(8) Forest { int first, size; };
 
 __device__ __forceinline__ int running_maximum(int value) {
-    // A lane with none so far to its left is handed its own value.
+    // An inclusive warp scan. Lanes below `step` receive their own value, so need no mask.
     for (int step = 1; step < WARP; step *= 2) value = max(value, __shfl_up_sync(ALL, value, step));
     return value;
 }
@@ -52,7 +52,7 @@ __global__ void __launch_bounds__(128, 8) fill_tables(
             #pragma unroll 1
             for (int row = lane; row < height; row += WARP)
                 column[row] = 2 * indel * row_floors[top + row];
-            // A stack with the column before each keyroot that the sweep is inside; first `floors`.
+            // A stack of the column before each open keyroot. Its first entry is `floors`.
             int* before = column;
             int best = 0;
 
@@ -68,7 +68,7 @@ __global__ void __launch_bounds__(128, 8) fill_tables(
                     #pragma unroll 1
                     for (int row = lane; row < height; row += WARP) before[row] = column[row];
                 } else if (KEYROOTS && node.span == j + 1) {
-                    // On the leftmost path: what the label gains, and what the children did.
+                    // On the leftmost path, store the label's gain plus the children's.
                     #pragma unroll 1
                     for (int id = lane; id < ids; id += WARP) {
                         const int row = below[base + id];
