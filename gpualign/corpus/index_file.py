@@ -75,11 +75,11 @@ class IndexWriter:
         self._file.write(text + TRAILER.pack(len(text), xxh3_64_intdigest(text)))
 
     def _write(self, arrays: dict[str, NDArray[Any]]) -> Block:
-        content, places = bytearray(), {}
+        content, extents = bytearray(), {}
         for name, array in arrays.items():
-            places[name] = len(content), array.nbytes
+            extents[name] = len(content), array.nbytes
             content += array.tobytes() + bytes(-array.nbytes % ALIGNMENT)
-        block = {"offset": self._offset, "size": len(content), "arrays": places}
+        block = {"offset": self._offset, "size": len(content), "arrays": extents}
         self._offset += self._file.write(content)
         return block | {"hash": xxh3_64_intdigest(content)}
 
@@ -112,7 +112,7 @@ class IndexFile:
         return [segment["melodies"] for segment in self.directory["segments"]]
 
     def summary(self, name: str) -> Ints:
-        """For each melody, its place among the names (`ranks`) or its notes (`sizes`)."""
+        """For each melody, its rank in name order (`ranks`) or its number of notes (`sizes`)."""
         return self._arrays(self.directory["summary"])[name].view("<i4")
 
     def melodies(self, segment: int) -> Packed:
@@ -147,6 +147,6 @@ class IndexFile:
         self._check(xxh3_64_intdigest(content.data) == block["hash"])
         return {name: content[at : at + size] for name, (at, size) in block["arrays"].items()}
 
-    def _check(self, sound: bool) -> None:
-        if not sound:
+    def _check(self, intact: bool) -> None:
+        if not intact:
             raise GpualignError(f"{self.path}: the index is damaged; run `gpualign index` again")

@@ -31,7 +31,7 @@ class Source(NamedTuple):
     name: str
     size: int
     version: int
-    """With `size`, changes when the file does: its time, or its checksum in a zip archive."""
+    """The modification time, or the CRC in an archive. With `size`, it detects a changed file."""
     content: str | bytes | GpualignError
 
     def read(self) -> bytes | GpualignError:
@@ -64,7 +64,7 @@ def file_source(name: str, path: str) -> Source:
 class Sources:
     """The files under a path, in a fixed order.
 
-    Once they are listed, `containers` holds the time of each folder or archive that was seen.
+    Once they are listed, `containers` holds the modification time of each folder or archive.
     """
 
     def __init__(self, root: Path) -> None:
@@ -92,7 +92,7 @@ class Sources:
 
     def _walk(self) -> Iterator[Source]:
         seen: set[str] = set()
-        # Links wait until last, so that a folder reached in two ways goes by its own name.
+        # Symbolic links go last, so that a folder reached in two ways keeps its real name.
         folders, links = [""], list[str]()
         while folders or links:
             prefix = (folders or links).pop()
@@ -158,7 +158,7 @@ class Sources:
 
 
 class _TarHeader(tarfile.TarInfo):
-    """`tarfile` takes a missing or damaged header for the end of the archive, in silence."""
+    """Raises on a missing or damaged header, which `tarfile` takes for the archive's end."""
 
     @classmethod
     def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
@@ -171,7 +171,7 @@ class _TarHeader(tarfile.TarInfo):
 
 
 def _name_of(member: zipfile.ZipInfo) -> str:
-    """On Linux and macOS, zip tools store a name as the file system has it, and set no flag."""
+    """Decode a name as UTF-8 where Unix zip tools stored it so without setting the flag."""
     if member.create_system == _MADE_ON_UNIX and not member.flag_bits & _UTF8_FLAG:
         return member.filename.encode("cp437", "replace").decode("utf-8", "surrogateescape")
     return member.filename

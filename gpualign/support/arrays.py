@@ -12,7 +12,7 @@ Bools = NDArray[np.bool_]
 
 
 def starts_of(sizes: ArrayLike) -> Ints:
-    """Where each of a run of items with these sizes starts, followed by the total."""
+    """The exclusive prefix sum of `sizes`: each item's start offset, followed by the total."""
     sizes = np.asarray(sizes, np.int64)
     starts = np.zeros(len(sizes) + 1, np.int64)
     sizes.cumsum(out=starts[1:])

@@ -1,4 +1,4 @@
-"""CSV as spreadsheets save it and people type it."""
+"""A tolerant CSV reader, for any common delimiter, title rows and alternative column names."""
 
 import csv
 import io
@@ -66,7 +66,7 @@ def read_table(data: bytes, required: Names, optional: Names | None = None) -> I
 
 
 def dialects(data: bytes) -> Iterator[tuple[str, Iterator[tuple[int, list[str]]]]]:
-    """Each delimiter in use, with the numbered, trimmed rows that it gives."""
+    """Yield each candidate delimiter, with the numbered, trimmed rows that it gives."""
     text = data.decode("utf-8-sig", errors="replace")
     if "\0" in text:
         raise GpualignError("not UTF-8 text; save it as 'CSV UTF-8'")

@@ -30,7 +30,7 @@ def write_json(stream: TextIO, columns: Sequence[str], rows: Iterable[Row]) -> N
 
 
 def write_table(stream: TextIO, columns: Sequence[str], rows: Iterable[Row]) -> None:
-    """For reading: empty columns are left out, and no name is ever cut short."""
+    """Write aligned columns for a terminal. Empty columns are omitted; no cell is truncated."""
     rows = list(rows)
     laid_out = []
     for column in columns:

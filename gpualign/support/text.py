@@ -1,4 +1,4 @@
-"""Keeps users' text from being taken for commands by a terminal or a spreadsheet."""
+"""Escapes text from input files against terminal control codes and CSV formula injection."""
 
 import re
 
@@ -8,12 +8,12 @@ _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@])")
 
 
 def printable(text: str) -> str:
-    """With control characters and undecodable bytes spelled out, as in `\\x1b`."""
+    """Escape control characters and undecodable bytes, as in `\\x1b`."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def spreadsheet_text(text: str) -> str:
-    """Printable, and with an apostrophe before anything that would start a formula."""
+    """Escape as `printable` does, and put an apostrophe before what would start a formula."""
     return _FORMULA.sub(r"\1'", printable(text))
 
 

@@ -1,4 +1,4 @@
-"""Says which melodies of a corpus belong together, from a table of names and labels."""
+"""Reads ground-truth labels, such as tune families, and matches them to a corpus's melodies."""
 
 import logging
 import os
@@ -36,18 +36,18 @@ Entry = tuple[str, str]
 
 class Labels(NamedTuple):
     codes: Ints
-    """For each melody, its place in `texts`, or `UNLABELLED`."""
+    """For each melody, the index of its label in `texts`, or `UNLABELLED`."""
     texts: list[str]
 
     @property
     def queries(self) -> Ints:
-        """The melodies that have something to find: another with their label."""
+        """The melodies that share their label with another, and so can serve as queries."""
         labelled = np.flatnonzero(self.codes != UNLABELLED)
         return labelled[np.bincount(self.codes[labelled])[self.codes[labelled]] > 1]
 
 
 def labels_of(source: LabelsLike, names: Sequence[str]) -> Labels:
-    """The labels of the melodies with these names. At least two melodies share one."""
+    """Return the labels of the named melodies. Raise unless at least two melodies share one."""
     if isinstance(source, str | os.PathLike):
         try:
             return _coded(_assigned(_entries(Path(source).read_bytes(), names), names))
@@ -56,9 +56,8 @@ def labels_of(source: LabelsLike, names: Sequence[str]) -> Labels:
         except GpualignError as error:
             raise GpualignError(f"{source}: {error}") from None
     if hasattr(source, "columns") and hasattr(source, "to_csv"):  # A DataFrame.
-        return _coded(
-            _assigned(_entries(source.to_csv(index=_is_named(source)).encode(), names), names)
-        )
+        data = source.to_csv(index=_is_named(source)).encode()
+        return _coded(_assigned(_entries(data, names), names))
     if isinstance(source, Mapping) or (hasattr(source, "items") and _is_named(source)):
         return _coded(_assigned([(str(k), _text(v)) for k, v in source.items()], names))
     if not isinstance(source, Iterable):
@@ -85,7 +84,7 @@ def _entries(data: bytes, names: Sequence[str]) -> list[Entry]:
 
 
 def _entries_by_content(data: bytes, names: Sequence[str]) -> list[Entry]:
-    """With no known header, one column names melodies, and the only other one holds labels."""
+    """Read a table with no known header: the column that names melodies, and the only other."""
     tables = [[dict(enumerate(cells)) for _, cells in records] for _, records in dialects(data)]
     found = _find({cell for rows in tables for row in rows for cell in row.values()}, names)
     named: dict[tuple[int, int], set[str]] = defaultdict(set)
@@ -126,7 +125,7 @@ def _assigned(entries: list[Entry], names: Sequence[str]) -> list[str]:
 
 
 def _find(given: set[str], names: Sequence[str]) -> dict[str, list[int]]:
-    """The melodies that each name could mean, by the closest reading that finds any."""
+    """Match each name exactly, or else ignoring case, the file suffix or leading folders."""
     found: dict[str, list[int]] = defaultdict(list)
     for melody, name in enumerate(names):
         if name in given:
