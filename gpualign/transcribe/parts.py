@@ -1,5 +1,6 @@
-"""Chooses the part of a score that carries the tune, and takes its top line."""
+"""Chooses the part of a score that carries the tune, and takes its skyline."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +11,7 @@ from gpualign.transcribe.part_features import PartFeatures
 from gpualign.transcribe.skyline import skyline
 from gpualign.transcribe.voice import Voice
 
+ONLY_PART = "the only one"
 LOWER_VOICE = "the lower voice"
 
 _MOST_SHARERS = 16
@@ -28,12 +30,12 @@ _MOST_LISTED = 12
 
 
 def voices_of(score: Score, track: int | str | None = None) -> list[Voice]:
-    """The tune of a score, or the top line of each part that `track` asks for."""
+    """The tune of a score, or the skyline of each part that `track` asks for."""
     parts = score.parts
     if not parts:
         raise GpualignError("no notes")
     if track is None and len(parts) == 1:
-        return [skyline(parts[0], score.engraved, f"{_label(parts, 0)}, the only one")]
+        return [skyline(parts[0], score.engraved, f"{_label(parts, 0)}, {ONLY_PART}")]
     if track is None:
         return [_tune_among(score, range(len(parts)))]
     asked = range(len(parts)) if track == "all" else _matching(parts, str(track))
@@ -55,6 +57,12 @@ def lower_voice(score: Score, top: Voice) -> Voice | None:
 def _label(parts: Sequence[Part], index: int) -> str:
     name = parts[index].name.strip("\0 ")
     return f"part {index + 1}" + (f" {name[:40]!r}" if name else "")
+
+
+def part_of(origin: str) -> str:
+    """The label of the part that a line's `origin` opens with."""
+    found = re.match(r"""part \d+( '(\\.|[^'])*'| "(\\.|[^"])*")?""", origin)
+    return found[0] if found else origin
 
 
 def _matching(parts: Sequence[Part], track: str) -> list[int]:
@@ -80,7 +88,14 @@ def _tune_among(score: Score, candidates: Sequence[int]) -> Voice:
     features = {
         index: PartFeatures.of(parts[index], start, end, score.engraved) for index in candidates
     }
-    lead, *others = sorted(candidates, key=lambda index: -features[index].score)
+    middle = sum(each.pitch for each in features.values()) / len(features)
+
+    def standing(index: int) -> tuple[int, float]:
+        """A name that says outright which part is the tune decides, unless the part is a stub."""
+        decisive = features[index].named > 1 and len(parts[index].onsets) >= _PHRASE
+        return features[index].named * decisive, features[index].score(middle)
+
+    lead, *others = sorted(candidates, key=standing, reverse=True)
     for index in others.copy():
         if _echoes(parts[lead], parts[index]) and features[index].named >= features[lead].named:
             others[others.index(index)], lead = lead, index

@@ -101,11 +101,11 @@ def test_a_fill_and_an_offbeat_bass_stay_out_of_the_tune():
     assert f_measure(line_of(bass, clipped), tune) == 1
 
 
-def test_a_name_settles_a_close_call_and_no_other():
+def test_a_suggestive_name_settles_a_close_call_and_no_other():
     tune = tune_of(0)
-    named = replace(doubled(tune, -3), name="Lead Vocal")
+    named = replace(doubled(tune, -3), name="Lead")
     assert f_measure(line_of(tune, named), named) == 1
-    misnamed = replace(tune, name="Bass"), replace(left_hand(tune), name="Melody")
+    misnamed = replace(tune, name="Bass"), replace(left_hand(tune), name="Lead")
     assert f_measure(line_of(*misnamed), tune) == 1
 
 
