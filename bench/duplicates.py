@@ -127,7 +127,7 @@ def report_prefilter(rng, count):
         """Those among the real tunes. All invented ones come after, and so compete with each."""
         options = {"keep": Keep(threshold=COPY_THRESHOLD), "prefilter": prefilter}
         found = blocks(method_for({"model": DEFAULT_MODEL}), corpus, None, {}, **options)
-        rows, columns, _, _ = ranked(found, corpus.name_ranks, None)
+        rows, columns, *_ = ranked(found, corpus.name_ranks, None)
         return {pair for pair in zip(rows, columns, strict=True) if pair[1] < len(real)}
 
     def recall(title, exhaustive, filtered):

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 
@@ -13,14 +14,19 @@ import gpualign as ga
 from bench import peers, trees
 from bench.datasets import SETS, spread, tunes
 from bench.figures import Figure
-from gpualign.backends import choose_backend
+from gpualign.backends import MODES, choose_backend
 from gpualign.benchmark.synthetic import synthetic_tunes
 from gpualign.benchmark.throughput import fastest, rate_of
 from gpualign.methods import method_for
 from gpualign.support.parallel import thread_count
 
 ONE_THREAD = {"backend": "cpu", "threads": 1}
-TARGETS = {"paper": 12, "variants": 20}
+MODELS = {
+    "paper": ga.Model.load("paper"),
+    "variants, one pass": replace(ga.Model.load("variants"), ornaments=0, fold_repeats=False),
+}
+"""Each aligns a pair once, as the peers do."""
+TARGETS = dict(zip(MODELS, (12, 20), strict=True))
 HASWELL = (
     "+64bit,+avx,+avx2,+bmi,+bmi2,+cmov,+cx16,+f16c,+fma,+lzcnt,+popcnt,+sse4.1,+sse4.2,+ssse3"
 )
@@ -39,6 +45,7 @@ def gcups(queries, corpus, seconds, execution=ONE_THREAD, **settings):
 
 
 def beside_scalar_c(case, queries, corpus, seconds, model, target=None):
+    model = MODELS[model]
     ours = gcups(queries, corpus, seconds, model=model)
     sample = spread(queries, min(len(queries), 24)), spread(corpus, min(len(corpus), 200))
     scalar = peers.scalar_c(method_for({"model": model}), *sample, seconds)
@@ -52,12 +59,12 @@ def sequences(seconds):
         for model, target in TARGETS.items():
             whole = beside_scalar_c(f"{label}, {model}", queries, corpus, seconds, model, target)
             yield whole
-            few = queries if model == "paper" else spread(queries, max(len(queries) // 24, 2))
-            for mode in ("within", "local"):
-                ours = gcups(few, corpus, seconds, model=model, mode=mode)
-                yield Figure(
-                    f"{whole.case}, {mode}", ours, "GCUPS", "global", ours / whole.value, 0.7
-                )
+            preset = model.partition(",")[0]
+            # The further passes and the anchors of `variants` count as time, but not as cells.
+            for mode in ("within", "local") if preset == "paper" else MODES:
+                ours = gcups(queries, corpus, seconds, model=preset, mode=mode)
+                case, goal = f"{label}, {preset}, {mode}", 0.7 if preset == "paper" else None
+                yield Figure(case, ours, "GCUPS", "one global pass", ours / whole.value, goal)
         for peer, target in [(peers.pyopal, 1), (peers.parasail, None)]:
             if find_spec(peer.__name__):
                 theirs = peer(spread(queries, 8), corpus, seconds)
@@ -126,7 +133,7 @@ def one_pair(seconds):
     a, b = (
         corpus[index] for index in np.argsort(abs(corpus.sizes - 50), kind="stable")[:2].tolist()
     )
-    for model in TARGETS:
+    for model in ("paper", "variants"):
         scalar = len(a) * len(b) / peers.scalar_c(method_for({"model": model}), [a], [b] * 99, 0.1)
         best, found = fastest(partial(ga.distance, a, b, model=model), seconds / 2)
         assert found == ga.distance(a, b, model=model, backend="reference")
@@ -167,7 +174,8 @@ def gpu(seconds):
             yield Figure(case, whole, "GCUPS", "1 GCUPS", whole, target)
             for mode in ("within", "local"):
                 ours = gcups(spread(queries, 2), corpus, seconds, cuda, model=model, mode=mode)
-                yield Figure(f"{case}, {mode}", ours, "GCUPS", "global", ours / whole, 0.7)
+                goal = 0.7 if model == "paper" else None
+                yield Figure(f"{case}, {mode}", ours, "GCUPS", "global", ours / whole, goal)
         query = min(queries, key=lambda melody: abs(len(melody) - notes))
         best, hits = fastest(partial(ga.search, corpus, query, backend="cuda"), seconds)
         assert hits[0].distance == ga.distance(query, hits[0].melody, backend="reference")

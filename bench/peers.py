@@ -3,6 +3,7 @@
 import ctypes
 import subprocess
 import tempfile
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from gpualign.backends import choose_backend
 from gpualign.backends.problems import LinkCosts, Pairs
 from gpualign.benchmark.throughput import fastest
 from gpualign.core.packed import Packed
+from gpualign.methods.sequence.costs import pricing_of
 
 AMINO_ACIDS = np.array(list("ARNDCQEGHILKM"))
 
@@ -33,11 +35,14 @@ def scalar_c(method, queries, targets, seconds):
     It compares the queries with a list that starts with them, so they count as targets too.
     """
     notes = method.encode(Packed.of([*queries, *targets])).notes
-    costs = method.pricing.costs
+    notes = replace(notes, starts=notes.starts[: len(queries) + len(targets) + 1])
+    costs = pricing_of(method.model, "global", 0).costs
     used, pitches = np.unique(notes.codes, return_inverse=True)
+    # scalar.c has room for 128 codes. Which weights they hold does not change its speed.
+    notes = replace(notes, codes=(pitches % 128).astype(np.int16))
     weights = np.zeros((128, 128), np.int32)
-    weights[: len(used), : len(used)] = costs.weights[np.ix_(used, used)]
-    arrays = [array.astype(np.int32) for array in (notes.starts, pitches, notes.lengths, weights)]
+    weights[: len(used), : len(used)] = costs.weights[np.ix_(used[:128], used[:128])]
+    arrays = [each.astype(np.int32) for each in (notes.starts, notes.codes, notes.lengths, weights)]
     table = np.empty((notes.sizes.max() + 1) ** 2, np.int32)
     pointers = [ctypes.c_void_p(array.ctypes.data) for array in (*arrays, table)]
 
@@ -46,7 +51,7 @@ def scalar_c(method, queries, targets, seconds):
 
     few = min(len(notes), 4)
     pairs = Pairs(np.zeros(few, np.int32), np.arange(few, dtype=np.int32))
-    plain = LinkCosts(costs.weights, np.arange(len(costs.weights), dtype=np.int16)[None], costs.k1)
+    plain = LinkCosts(weights, np.arange(128, dtype=np.int16)[None], costs.k1)
     expected = choose_backend("reference").sequence_scores(
         notes, notes, pairs, np.zeros(few, np.uint8), plain
     )

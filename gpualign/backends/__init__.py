@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 BackendName = Literal["cuda", "cpu", "reference"]
 BACKEND_NAMES: tuple[BackendName, ...] = get_args(BackendName)
 Mode = Literal["global", "within", "local"]
+MODES: tuple[Mode, ...] = get_args(Mode)
 Kernel = Literal[Mode, "tree"]
 KERNELS: tuple[Kernel, ...] = get_args(Kernel)
 

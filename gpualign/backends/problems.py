@@ -56,6 +56,9 @@ class Keep(NamedTuple):
     threshold: float | None = None
 
 
+BLOCK_TYPES = ("<i4", "<i4", "<f8", "<f8", "<i1")
+
+
 class Block(NamedTuple):
     """Scored pairs."""
 
@@ -63,10 +66,12 @@ class Block(NamedTuple):
     targets: Ints
     distances: Floats
     similarities: Floats
+    modes: Ints
+    """int8 indices into `MODES`."""
 
     @classmethod
     def empty(cls) -> "Block":
-        return cls(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0), np.empty(0))
+        return cls._make(np.empty(0, kind) for kind in BLOCK_TYPES)
 
     def take(self, which: Ints) -> "Block":
         return Block._make(column[which] for column in self)

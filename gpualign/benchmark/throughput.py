@@ -43,7 +43,7 @@ CELLS_CHECKED = 3 * 10**6
 class Rate(NamedTuple):
     pairs_per_second: float
     gcups: float
-    """10⁹ cells a second. A cell is one pair of notes, or of nodes, in one pass."""
+    """10⁹ cells a second. A cell is a pair of notes or nodes, in a pass that every pair gets."""
 
 
 @public

@@ -43,8 +43,8 @@ def dedupe(corpus: str, options: Options, read: ReadOptions, printer: Printer) -
     """Group near-duplicates, in any key and tempo. No file is changed.
 
     The first of each group is the one to keep: written rather than performed, then with the most
-    notes, then with the shortest name. The default model here is copies. A run that is killed
-    resumes when it is run again.
+    notes, then a file rather than a link, then with the shortest name. The default model here is
+    copies. A run that is killed resumes when it is run again.
     """
     from gpualign.tasks.dedupe import DUPLICATE_COLUMNS
 

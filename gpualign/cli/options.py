@@ -92,9 +92,9 @@ def comparing(*, many: bool = True, **own: object) -> Decorator:
 
 def _checked(**options: object) -> dict[str, object]:
     """Refuse a bad model or back end before a large corpus is read."""
-    kernel = method_for(options, "local" if "k2" in options else "global").kernel
+    kernels = method_for(options, "local" if "k2" in options else "global").kernels
     if "client" not in options:
-        choose_backend(str(options.get("backend", "auto")), [kernel])
+        choose_backend(str(options.get("backend", "auto")), kernels)
     return options
 
 

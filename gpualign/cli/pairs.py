@@ -38,8 +38,8 @@ def compare(
 ) -> None:
     """Show how far apart two melodies are, and why.
 
-    A and B are files, or notes typed as in "C4 D4 E4:2". If A is much shorter than B it is sought
-    inside B, unless --mode says otherwise.
+    A and B are files, or notes typed as in "C4 D4 E4:2". Unless --mode says otherwise, A is
+    aligned with all of B or with a part of it, whichever matches better.
     """
     from gpualign.methods.trace import STEP_COLUMNS, with_texts
 

@@ -40,8 +40,8 @@ def batch(
     """Rank a corpus against each query.
 
     CORPUS is a folder, a zip or tar archive, an index, or a file of tunes. A QUERY is any of those,
-    or notes typed as in "C4 D4 E4:2 r:1/2". A query that is much shorter than the tunes is sought
-    inside them, unless --mode says otherwise.
+    or notes typed as in "C4 D4 E4:2 r:1/2". Unless --mode says otherwise, each hit is a whole
+    tune or an excerpt, whichever matches better.
     """
     from gpualign.display.tables import each_row
     from gpualign.methods.trace import with_texts
@@ -54,8 +54,9 @@ def batch(
     if html:
         title = f"Matches in {Path(corpus).resolve().name}"
         ga.save(rankings, html, format="html", title=title, headings=asked.names)
+    mixed = len({hit.mode for hits in rankings for hit in hits}) > 1
     places = ("query_bars",) * (options.get("mode") == "local") + ("notes", "bars", "time")
-    brief = (*HIT_COLUMNS[:5], *places, "semitones", "values", "title")
+    brief = (*HIT_COLUMNS[:5], *("mode",) * mixed, *places, "semitones", "values", "title")
     printer.rows(map(with_texts, each_row(rankings)), HIT_COLUMNS, brief=brief)
     if threshold := options.get("threshold"):
         matched = len({hit.index for hits in rankings for hit in hits})

@@ -11,7 +11,7 @@ _BINS = np.append(SILENCE, np.arange(128) % 12).astype(np.uint8)  # Indexed by p
 
 
 @jit
-def separate(ticks: Ints) -> None:
+def separate(ticks: Ints | Floats) -> None:
     """Delay rounded onsets just enough that each is later than the one before."""
     for note in range(1, len(ticks)):
         ticks[note] = max(ticks[note], ticks[note - 1] + 1)

@@ -37,6 +37,13 @@ class Ragged:
     values: NDArray[Any]
     starts: Ints
 
+    def __post_init__(self) -> None:
+        # Like those of a mapped file, they are read-only, so that a loop compiles only once.
+        self.values.flags.writeable = self.starts.flags.writeable = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Ragged, (self.values, self.starts)
+
     def __getitem__(self, index: int) -> NDArray[Any]:
         return self.values[self.starts[index] : self.starts[index + 1]]
 
@@ -59,7 +66,6 @@ class Packed:
     """The fields of `Line` as columns: `packed["pitches"]` is a `Ragged`, and so on.
 
     Columns are made on first use, so that packing two melodies for one comparison costs little.
-    Their values are read-only, like those of a mapped file, so that loops compile only once.
     """
 
     def __init__(self, columns: dict[str, Ragged], melodies: Sequence[Line] = ()) -> None:
@@ -86,9 +92,7 @@ class Packed:
     def __getitem__(self, name: str) -> Ragged:
         if name not in self._columns:
             self._columns[name] = _column_of(self._melodies, name)
-        column = self._columns[name]
-        column.values.flags.writeable = column.starts.flags.writeable = False
-        return column
+        return self._columns[name]
 
     def __iter__(self) -> Iterator[Line]:
         return map(self.line, range(len(self)))

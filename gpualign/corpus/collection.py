@@ -2,6 +2,7 @@
 
 import logging
 import os
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -21,9 +22,10 @@ from gpualign.corpus.indexing import (
     log_skipped,
     no_melodies,
     options_of,
+    source_of,
     write_index,
 )
-from gpualign.corpus.loading import MelodyLike, are_notes, melodies_in
+from gpualign.corpus.loading import MelodyLike, are_notes, file_of, melodies_in
 from gpualign.corpus.options import DEFAULTS, CorpusOptions, read_options
 from gpualign.corpus.reading import SEGMENT_NOTES, EarlierReading, read_all
 from gpualign.corpus.sources import Sources, is_archive
@@ -58,8 +60,10 @@ class Corpus(Sequence[Melody]):
         ['step', 'C4 G4']
         """
         self.skipped: list[Skipped] = []
-        self._options, self._threads = read_options(options), options.get("threads")
+        self.options, self._threads = read_options(options), options.get("threads")
         self._index: IndexFile | None = None
+        self._root: Path | None = None
+        self._files: list[Path | None] = []
         self._segments: list[Packed] = []
         if _is_container(source):
             self._open(path_of(source))  # type: ignore[arg-type]
@@ -83,7 +87,7 @@ class Corpus(Sequence[Melody]):
         """`source` itself, if it is a corpus already. Options for other purposes are ignored."""
         if not isinstance(source, cls):
             return cls(source, **picked(CorpusOptions, options))
-        if read_options(options) not in (DEFAULTS, source._options):
+        if read_options(options) not in (DEFAULTS, source.options):
             raise GpualignError(
                 "a Corpus is already read; give track, key and repeats to it instead"
             )
@@ -93,14 +97,14 @@ class Corpus(Sequence[Melody]):
         known = EarlierReading()
         if is_index(path):
             index = IndexFile(path)
-            if self._options not in (DEFAULTS, options_of(index)):
+            if self.options not in (DEFAULTS, options_of(index)):
                 raise GpualignError(
                     f"{path} was made with another track, key or repeats; index the files again"
                 )
-            self._options = options_of(index)
+            self.options = options_of(index)
             source = changed_source(index)
             if source is None:
-                self._index = index
+                self._index, self._root = index, source_of(index)
                 self.skipped = [Skipped(*each) for each in index.directory["skipped"]]
                 return
             log.warning(
@@ -109,7 +113,8 @@ class Corpus(Sequence[Melody]):
                 source,
             )
             path, known = source, EarlierReading(index.readings())
-        for files, packed in read_all(Sources(path), self._options, self._threads, known):
+        self._root = path
+        for files, packed in read_all(Sources(path), self.options, self._threads, known):
             self._segments.append(packed)
             self.skipped += (each for file in files for each in file.skipped)
 
@@ -119,12 +124,15 @@ class Corpus(Sequence[Melody]):
             is_path = isinstance(item, str | os.PathLike) and not are_notes(item)
             if isinstance(item, Corpus) or _is_container(item):
                 inner = Corpus.of(
-                    item, {**self._options, "threads": self._threads, "progress": False}
+                    item, {**self.options, "threads": self._threads, "progress": False}
                 )
                 melodies, folder = list(inner), os.fspath(item) if is_path else ""  # type: ignore[arg-type]
+                self._files += map(inner.path_of, range(len(inner)))
             else:
-                melodies, skipped = melodies_in(item, self._options)
+                melodies, skipped = melodies_in(item, self.options)
                 self.skipped += skipped
+                file = file_of(Path(item)) if is_path else None  # type: ignore[arg-type]
+                self._files += (file and file.with_name(melody.name) for melody in melodies)
                 folder = os.path.dirname(item) if is_path else ""  # type: ignore[arg-type]
             found += ((folder.rstrip("/"), melody) for melody in melodies)
         uses = Counter(line.name for _, line in found)
@@ -165,6 +173,18 @@ class Corpus(Sequence[Melody]):
         segment, place = self._locate(self._positions[which] if isinstance(which, str) else which)
         return Melody.of(segment.line(place))
 
+    def path_of(self, index: int) -> Path | None:
+        """What `load` would take for one melody, if it came from a file that is still there."""
+        path = self._files[index] if self._files else None
+        if self._root and not is_archive(self._root):
+            name = self.name_and_title(index)[0]
+            path = self._root / name if os.path.isdir(self._root) else self._root.with_name(name)
+        return path if path and os.path.isfile(file_of(path)) else None
+
+    def origin_of(self, index: int) -> str:
+        segment, place = self._locate(index)
+        return segment.text("origin", place)
+
     def name_and_title(self, index: int) -> tuple[str, str]:
         """Those of one melody, without unpacking its notes."""
         segment, place = self._locate(index)
@@ -189,7 +209,7 @@ class Corpus(Sequence[Melody]):
     def save(self, path: StrPath) -> None:
         """Write these melodies as an index that stands alone, tied to no files."""
         readings = (Reading([], segment) for segment in self.segments())
-        write_index(readings, path_of(path), self._options, None)
+        write_index(readings, path_of(path), self.options, None)
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -222,7 +242,7 @@ class Corpus(Sequence[Melody]):
 
     def _locate(self, index: int) -> tuple[Packed, int]:
         index = range(len(self))[index]
-        number = int(self.segment_starts.searchsorted(index, side="right")) - 1
+        number = bisect_right(self.segment_starts, index) - 1
         return self._segment(number), index - int(self.segment_starts[number])
 
 

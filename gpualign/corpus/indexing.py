@@ -99,9 +99,8 @@ def log_skipped(skipped: list[Skipped]) -> None:
 
 def changed_source(index: IndexFile) -> Path | None:
     """The folder or archive behind an index, if it has changed. Says so where it cannot tell."""
-    if "source" not in index.directory:
+    if (root := source_of(index)) is None:
         return None
-    root = _source_of(index)
     if not root.exists():
         log.warning("%s is used as it is: its source, %s, is not there.", index.path, root)
         return None
@@ -120,8 +119,10 @@ def changed_source(index: IndexFile) -> Path | None:
     return root if any(old != new for old, new in zip_longest(stored, present)) else None
 
 
-def _source_of(index: IndexFile) -> Path:
+def source_of(index: IndexFile) -> Path | None:
     """An index that was moved or copied along with its files belongs to those beside it."""
+    if "source" not in index.directory:
+        return None
     root, here = Path(index.directory["source"]), index.path.resolve().parent
     if str(here) == index.directory["place"] or root.drive != Path(index.directory["place"]).drive:
         return root

@@ -80,11 +80,16 @@ def voices_in(source: MelodyLike, options: ReadOptions) -> list[Melody]:
     if isinstance(source, Melody) or are_notes(source):
         return []
     voices = melodies_in(source, options | {"track": "all"})[0]
-    (score,) = _tunes_in(source, options)[0].values() if len(voices) == 1 else [None]
-    if isinstance(score, Score) and len(score.parts) == 1:
+    if len(voices) == 1 and (score := score_in(source, options)) and len(score.parts) == 1:
         lower = lower_voice(score, voices_of(score)[0])
         voices += [Melody.of(notate(lower, score, LOWER_VOICE, voices[0].key))] if lower else []
     return voices
+
+
+def score_in(source: MelodyLike, options: ReadOptions) -> Score | None:
+    """All the notes of one piece, if it can be read."""
+    score = next(iter(_tunes_in(source, options)[0].values()), None)
+    return score if isinstance(score, Score) else None
 
 
 def are_notes(source: object) -> bool:

@@ -18,7 +18,7 @@ import numpy as np
 from platformdirs import user_cache_path
 from xxhash import xxh3_128, xxh3_128_digest
 
-from gpualign.backends.problems import Block
+from gpualign.backends.problems import BLOCK_TYPES, Block
 from gpualign.engine.interface import Collection
 from gpualign.engine.tiles import Job, Runner, Tile
 
@@ -28,7 +28,7 @@ SECONDS_BEFORE_SAVING = 1.0
 DAYS_KEPT = 30
 BYTES_LEFT_FREE = 1 << 28
 
-_RECORD = np.dtype(list(zip(Block._fields, ("<i4", "<i4", "<f8", "<f8"), strict=True)))
+_RECORD = np.dtype(list(zip(Block._fields, BLOCK_TYPES, strict=True)))
 
 
 def folder() -> Path:

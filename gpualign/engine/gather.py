@@ -15,10 +15,12 @@ PAIRS_HELD = 1 << 20
 
 
 def ranked(found: Iterable[Block], name_ranks: Ints, top: int | None) -> Block:
-    """The pairs by query, then similarity, then target name: at most `top` for each query."""
+    """The pairs by query, similarity, mode and target name: at most `top` for each query."""
 
     def order_of(block: Block) -> Ints:
-        return np.lexsort((name_ranks[block.targets], -block.similarities, block.queries))
+        return np.lexsort(
+            (name_ranks[block.targets], block.modes, -block.similarities, block.queries)
+        )
 
     return first_of_each_query(found, order_of, top)
 
@@ -83,7 +85,7 @@ def _scattered(found: Iterable[Block], row_starts: Ints, pairs: int, similarity:
             f"{memory / 1e9:,.1f} GB; dedupe and batch need no matrix"
         )
     values = np.empty(pairs)
-    for queries, targets, distances, similarities in found:
+    for queries, targets, distances, similarities, _ in found:
         values[row_starts[queries] + targets] = similarities if similarity else distances
     return values
 

@@ -64,7 +64,7 @@ def _workers(
         from gpualign.engine.remote import remote_workers
 
         return remote_workers(client, job, name, cells)
-    backend = choose_backend(name, [job.method.kernel], cells)
+    backend = choose_backend(name, job.method.kernels, cells)
     log.info("Back end: %s.", backend.name)
     threads = backend.threads(execution.get("threads"))
     return nullcontext((backend.tile_size, partial(_run_here, job, backend, threads)))

@@ -39,7 +39,7 @@ class _Request(NamedTuple):
     """What a worker chooses its back end by, once for each job."""
 
     backend: str | None
-    kernel: Kernel
+    kernels: tuple[Kernel, ...]
     cells: float
     job_id: str
 
@@ -49,7 +49,7 @@ def remote_workers(
     client: Any, job: Job, backend: str | None, cells: float
 ) -> Iterator[tuple[TileSize, Runner]]:
     """The tile size of the slowest worker, and the means to run tiles."""
-    request = _Request(backend, job.method.kernel, cells, uuid4().hex)
+    request = _Request(backend, job.method.kernels, cells, uuid4().hex)
     with ExitStack() as stack:
         if isinstance(client, str):
             stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # It logs tracebacks.
@@ -158,7 +158,7 @@ def _finished(client: Any, tile: Tile, future: Any) -> tuple[Tile, Block]:
 
 @lru_cache(maxsize=8)
 def _backend_for(request: _Request) -> Backend:
-    return choose_backend(request.backend, [request.kernel], request.cells)
+    return choose_backend(request.backend, request.kernels, request.cells)
 
 
 def _introduce(request: _Request) -> tuple[str, str, TileSize]:

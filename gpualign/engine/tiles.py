@@ -12,6 +12,7 @@ from gpualign.engine.shards import Shard, shard_of
 from gpualign.support.arrays import Ints, remaining_from, runs_within
 
 TILES_WANTED = 32  # So that a modest job still reaches many cores.
+SMALLEST_TILE = 1 / 5  # Of the largest. In less, the later passes leave most lanes empty.
 
 
 class Job(NamedTuple):
@@ -46,13 +47,12 @@ def plan(
     some_targets = job.triangle and chosen is not None
     chosen = np.arange(len(queries)) if chosen is None else chosen
     total = float(queries.sizes[chosen].sum()) * float(targets.sizes.sum()) * passes
-    cells = int(np.clip(total / TILES_WANTED, limit.cells / 32, limit.cells)) // passes
+    cells = int(np.clip(total / TILES_WANTED, limit.cells * SMALLEST_TILE, limit.cells)) // passes
     for target_shard in _shards(targets, limit, job.method):
         widths = targets.sizes[target_shard.first : target_shard.stop]
         by_size = np.argsort(widths.clip(max=2**16 - 1).astype(np.uint16), kind="stable")
-        by_size = by_size[::-1].astype(
-            np.int32
-        )  # The last vector is partly empty, so it gets the shortest.
+        # The last vector is partly empty, so it gets the shortest.
+        by_size = by_size[::-1].astype(np.int32)
         if some_targets:
             widths = widths * np.isin(np.arange(target_shard.first, target_shard.stop), chosen)
             by_size = by_size[widths[by_size] > 0]

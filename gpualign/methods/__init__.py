@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import fields
 from functools import lru_cache
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Annotated, Any, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
 
 from gpualign.backends import Mode
 from gpualign.methods.sequence import SequenceOptions
@@ -17,6 +17,7 @@ from gpualign.support.options import Option, options_in
 if TYPE_CHECKING:
     from gpualign.methods.base import AnyMethod
 
+AskedMode = Literal["auto", Mode]
 METHODS = {
     "sequence": "gpualign.methods.sequence.method:MongeauSankoff",
     "tree": "gpualign.methods.tree.method:TreeEdit",
@@ -31,14 +32,20 @@ class _SharedOptions(TypedDict, total=False):
         StrPath | Model | None,
         Option(f"The weights: a TOML file, or one of {', '.join(PRESETS)}.", metavar="NAME|FILE"),
     ]
-    mode: Annotated[Mode | None, Option("Whole melodies, one inside the other, or a passage.")]
+    mode: Annotated[
+        AskedMode | None,
+        Option(
+            "Align whole melodies (global), one inside the other (within), a passage of each "
+            "(local), or the better of the first two (auto)."
+        ),
+    ]
 
 
 class MethodOptions(_SharedOptions, SequenceOptions, TreeOptions, total=False):
     """A method takes the options that it has fields for, and refuses the others."""
 
 
-def method_for(options: Mapping[str, Any], mode: Mode = "global") -> "AnyMethod":
+def method_for(options: Mapping[str, Any], mode: AskedMode = "global") -> "AnyMethod":
     """The method that the options describe, in `mode` unless they name another."""
     declared = options_in(MethodOptions)
     given = {k: v for k, v in options.items() if k in declared and v != declared[k].default}

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, Self, Type
 
 import numpy as np
 
-from gpualign.backends import Kernel, Mode
+from gpualign.backends import Kernel
 from gpualign.backends.base import Backend
 from gpualign.backends.problems import Block, Keep, Pairs, Selection
 from gpualign.core.packed import Packed
 from gpualign.melody import Melody
+from gpualign.methods import AskedMode
 from gpualign.methods.trace import Trace
 from gpualign.model.weights import Model
 from gpualign.support.arrays import Floats, Ints
@@ -24,10 +25,11 @@ Move = Callable[[Model], Model]
 
 
 class Scores(NamedTuple):
-    """float64, one value for each pair."""
+    """One value for each pair, as in a `Block`."""
 
     distances: Floats
     similarities: Floats
+    modes: Ints
 
 
 class Encoded(Protocol):
@@ -45,7 +47,7 @@ E = TypeVar("E", bound=Encoded)
 class Method(ABC, Generic[E]):
     """Its fields are the options that it takes. A score depends on its two melodies alone."""
 
-    mode: Mode
+    mode: AskedMode
 
     def __getstate__(self) -> dict[str, object]:
         """Cached tables are rebuilt rather than pickled."""
@@ -53,12 +55,12 @@ class Method(ABC, Generic[E]):
 
     @property
     @abstractmethod
-    def kernel(self) -> Kernel:
-        """The recurrence that it asks of a back end."""
+    def kernels(self) -> tuple[Kernel, ...]:
+        """The recurrences that it asks of a back end."""
 
     @property
     def passes(self) -> int:
-        """How many times that recurrence runs for each pair."""
+        """About how many times a recurrence runs for each pair."""
         return 1
 
     @property
@@ -66,22 +68,22 @@ class Method(ABC, Generic[E]):
         """Whether a pair scores the same either way round."""
         return True
 
-    def in_mode(self, mode: Mode) -> Self:
-        return replace(self, mode=mode)
+    @property
+    def ignores(self) -> set[str]:
+        """Which of key, tempo, rests, meter and chords can never change a score."""
+        return set()
 
-    def modes_for(self, query_sizes: Ints, target_sizes: Ints) -> dict[Mode, Ints]:
-        """Where the user names no mode, the queries that each mode should serve."""
-        return {"global": np.arange(len(query_sizes))}
+    def in_mode(self, mode: AskedMode) -> Self:
+        return replace(self, mode=mode)
 
     @abstractmethod
     def encode(self, melodies: Packed) -> E: ...
 
     @abstractmethod
-    def score(self, queries: E, targets: E, pairs: Pairs, backend: Backend) -> Scores: ...
-
-    @abstractmethod
-    def upper_bounds(self, queries: E, targets: E, pairs: Pairs) -> Floats:
-        """For each pair, a value that is cheap to find and that its similarity cannot exceed."""
+    def score(
+        self, queries: E, targets: E, pairs: Pairs, backend: Backend, threshold: float = 0
+    ) -> Scores:
+        """A pair that a bound keeps under the `threshold` may get any similarity under it."""
 
     @abstractmethod
     def align(self, a: Melody, b: Melody, backend: Backend) -> Trace: ...
@@ -91,11 +93,11 @@ class Method(ABC, Generic[E]):
     ) -> Block:
         """Score a block of pairs, and return those that `keep` asks for."""
         pairs = selection.pairs()
-        if keep.threshold:
-            pairs = pairs.take(self.upper_bounds(queries, targets, pairs) >= keep.threshold)
         if not len(pairs.queries):
             return Block.empty()
-        block = Block(*pairs, *self.score(queries, targets, pairs, backend))
+        block = Block._make(
+            [*pairs, *self.score(queries, targets, pairs, backend, keep.threshold or 0)]
+        )
         if not any(keep):
             return block
         kept = block.similarities >= (keep.threshold or -np.inf)

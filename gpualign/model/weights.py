@@ -2,8 +2,8 @@
 
 import math
 import tomllib
-from dataclasses import dataclass, fields, replace
-from functools import cache
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cache, cached_property
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -14,10 +14,13 @@ from gpualign.support.errors import GpualignError
 PRESETS = ("variants", "paper", "atonal", "rhythm", "copies")
 DECIMALS = 3
 MAX_WEIGHT = 10
-MARKS = ("rising", "long", "high")
-"""What a note may be besides its pitch. Each has a weight, for linking it to a note that is not."""
+MARKS = {"rising": 2, "contour": 3, "long": 2, "high": 2, "accent": 3}
+"""A note's features besides pitch, with their levels. Each level of difference costs a weight."""
 
-_UNUSED = {"overlay": ("deg", "ton"), "tonic": ("semitones", *MARKS)}
+_UNUSED = {"overlay": ("deg", "ton"), "tonic": ("semitones", *MARKS, "ornaments")}
+_OFF: dict[str, Any] = {"contour": 0, "accent": 0, "ornaments": 0, "fold_repeats": False}
+_STANDS_ALONE = {"pitch", "tempo", "k1", "rest", "longest", "mean"}
+"""A file with all of these and no `base` is a whole model, in which `_OFF` is the default."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,10 @@ class Model:
     longest: float = math.inf
     mean: Literal["arithmetic", "geometric"] = "arithmetic"
     max_group: int | None = None
+    contour: float = 0
+    accent: float = 0
+    ornaments: float = 0
+    fold_repeats: bool = False
 
     def __post_init__(self) -> None:
         _require(self.pitch in ("overlay", "tonic"), 'pitch must be "overlay" or "tonic"')
@@ -58,6 +65,9 @@ class Model:
                 check_weight(f"each weight in {name}", weight)
         for name in MARKS:
             check_weight(name, getattr(self, name))
+        check_weight("ornaments", self.ornaments)
+        _require(not 0 < self.ornaments < 1, "ornaments must be 0, or 1 or more")
+        _require(isinstance(self.fold_repeats, bool), "fold_repeats must be true or false")
         longest = self.longest
         _require(isinstance(longest, int | float) and longest >= 2, "longest must be 2 or more")
         means = ("arithmetic", "geometric")
@@ -65,6 +75,10 @@ class Model:
         group = self.max_group
         is_count = isinstance(group, Integral) and group > 0
         _require(group is None or is_count, "max_group must be a whole number, 1 or more")
+
+    def __hash__(self) -> int:
+        """Tables are cached by model, so this is called often. Few models share these settings."""
+        return hash((self.semitones, self.deg, self.long, self.high))
 
     @staticmethod
     def load(source: "str | PathLike[str] | Model") -> "Model":
@@ -76,12 +90,13 @@ class Model:
             return _preset(source)
         try:
             settings = _settings(Path(source))
+            unstated = _OFF if settings.keys() >= _STANDS_ALONE and "base" not in settings else {}
             base = settings.pop("base", "paper" if settings.keys() & {"deg", "ton"} else "variants")
             _require(base in PRESETS, f"base must be one of {', '.join(PRESETS)}")
             known = [field.name for field in fields(Model)]
             for name in settings:
                 _require(name in known, f"unknown setting {name!r}; use base, {', '.join(known)}")
-            model = replace(_preset(base), **settings)
+            model = replace(_preset(base), **unstated | settings)
             for name in settings:
                 used = name not in _UNUSED[model.pitch]
                 _require(used, f'{name} has no effect with pitch = "{model.pitch}"')
@@ -95,24 +110,25 @@ class Model:
     def to_toml(self) -> str:
         """The text of a file that `load` reads back as this model."""
         unused = _UNUSED[self.pitch]
-        settings = {k: v for k, v in vars(self).items() if v is not None and k not in unused}
+        settings = {k: v for k, v in asdict(self).items() if v is not None and k not in unused}
         return "".join(f"{name} = {_toml_of(value)}\n" for name, value in settings.items())
 
-    @property
-    def mark_weights(self) -> tuple[float, ...]:
-        """A weight for each of `MARKS`, or nothing if the model marks no notes."""
-        weights = tuple(getattr(self, name) for name in MARKS)
-        return weights if self.pitch == "overlay" and any(weights) else ()
+    @cached_property
+    def marks(self) -> dict[str, float]:
+        """The weight of each of `MARKS` that the model uses."""
+        used = (name for name in MARKS if self.pitch == "overlay" and getattr(self, name))
+        return {name: getattr(self, name) for name in used}
 
     def for_passages(self) -> "Model":
-        """Without what rests on a whole melody, since a passage would read otherwise alone.
+        """Without what rests on a whole melody, since an excerpt would be encoded otherwise.
 
-        A wrong pitch takes on the marks' weights, up to the price of deleting and inserting it.
+        A wrong pitch takes on the marks' weights, up to the cost of deleting and inserting it.
         """
-        extra = sum(self.mark_weights)
+        extra = sum(self.marks.values())
         dearer = (max(w, round(min(w + extra, 2 * self.k1), DECIMALS)) for w in self.semitones[1:])
         semitones = (*self.semitones[:1], *dearer)
-        return replace(self, semitones=semitones, rising=0, long=0, high=0, longest=math.inf)
+        off: dict[str, Any] = dict.fromkeys(MARKS, 0) | _OFF
+        return replace(self, semitones=semitones, **off)
 
     @property
     def semitone_weights(self) -> tuple[float, ...]:
@@ -141,7 +157,7 @@ def _require(holds: bool, message: str) -> None:
 def _toml_of(value: object) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_toml_of, value))}]"
-    return f'"{value}"' if isinstance(value, str) else str(value)
+    return f'"{value}"' if isinstance(value, str) else str(value).lower()
 
 
 def _settings(path: Path) -> dict[str, Any]:

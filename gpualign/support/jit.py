@@ -34,7 +34,9 @@ else:
     class _CompileNotice(event.Listener):  # type: ignore[misc]
         def on_start(self, started: Any) -> None:
             dispatcher = started.data["dispatcher"]
-            if dispatcher.py_func.__module__.startswith("gpualign."):
+            function = dispatcher.py_func
+            # An overload is a nested function, which is cached as part of its caller.
+            if function.__module__.startswith("gpualign.") and "<" not in function.__qualname__:
                 cached = isinstance(dispatcher._cache, _OptionalCache)
                 remedy = "set NUMBA_CACHE_DIR to a writable folder, so that " * (not cached)
                 log.info("Compiling for this processor; %slater runs skip this.", remedy)

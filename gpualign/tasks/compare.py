@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING, Unpack, cast
 
-import numpy as np
-
 from gpualign.backends import Mode, choose_backend
 from gpualign.backends.base import Backend
 from gpualign.backends.problems import ONLY_PAIR, Pairs
@@ -85,7 +83,7 @@ def align(a: MelodyLike, b: MelodyLike, **options: Unpack[PairOptions]) -> Trace
 
 @public
 def compare(a: MelodyLike, b: MelodyLike, **options: Unpack[PairOptions]) -> Trace:
-    """Like `align`, but the mode is chosen as `search` chooses it, unless given.
+    """Like `align`, but as in `search` the mode is `auto` unless given.
 
     Parameters
     ----------
@@ -95,10 +93,7 @@ def compare(a: MelodyLike, b: MelodyLike, **options: Unpack[PairOptions]) -> Tra
     -------
     Alignment or TreeAlignment
     """
-    a, b = as_melody(a, options), as_melody(b, options)
-    if "mode" not in options:
-        modes = method_for(options).modes_for(np.array([len(a)]), np.array([len(b)]))
-        options["mode"] = next(mode for mode, chosen in modes.items() if len(chosen))
+    options.setdefault("mode", "auto")
     return align(a, b, **options)
 
 
@@ -129,7 +124,7 @@ def prepared(
 ) -> tuple[AnyMethod, Melody, Melody, Backend]:
     method, first = method_for(options, mode), as_melody(a, options)
     a, b = first, first if b is a else as_melody(b, options)
-    return method, a, b, choose_backend(options.get("backend"), [method.kernel])
+    return method, a, b, choose_backend(options.get("backend"), method.kernels)
 
 
 def _scores(a: MelodyLike, b: MelodyLike, options: PairOptions) -> Scores:

@@ -14,9 +14,10 @@ from gpualign.support.options import public
 from gpualign.support.table_writers import Row
 from gpualign.tasks.duplicate_groups import Grouper
 from gpualign.tasks.options import COPY_THRESHOLD, CopyThreshold, Options, Prefilter
+from gpualign.transcribe.parts import part_of
 
 DEFAULT_MODEL = "copies"
-DUPLICATE_COLUMNS = ("group", "match", "keep", "similarity", "title")
+DUPLICATE_COLUMNS = ("group", "match", "keep", "similarity", "title", "part")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Duplicates:
     """Their positions in the corpus."""
     similarities: tuple[float, ...]
     """Of each to the first."""
+    parts: tuple[str, ...]
+    """The part of each file that was compared."""
 
     @property
     def keep(self) -> str:
@@ -37,7 +40,7 @@ class Duplicates:
 
     def rows(self) -> Iterator[Row]:
         for place, (name, title) in enumerate(zip(self.names, self.titles, strict=True)):
-            row = self.group, name, not place, self.similarities[place], title
+            row = self.group, name, not place, self.similarities[place], title, self.parts[place]
             yield dict(zip(DUPLICATE_COLUMNS, row, strict=True))
 
 
@@ -51,8 +54,9 @@ def dedupe(
 ) -> list[Duplicates]:
     """Group near-duplicates, in any key and tempo. A long call that is killed can be resumed.
 
-    The one to keep is written rather than performed, then has the most notes, then the shortest
-    name. Each other member reaches the threshold against it. The model is `copies` unless given.
+    The one to keep is written rather than performed, then has the most notes, then is a file
+    rather than a link, then has the shortest name.
+    Each other member reaches the threshold against it. The model is `copies` unless given.
 
     Parameters
     ----------
@@ -73,7 +77,7 @@ def dedupe(
     if options.get("method", "sequence") == "sequence":
         options.setdefault("model", DEFAULT_MODEL)
     method, corpus = method_for(options), Corpus.of(corpus, options)
-    grouper, keep = Grouper(corpus), Keep(threshold=threshold)
+    grouper, keep = Grouper(corpus, method.ignores), Keep(threshold=threshold)
     with Checkpoint() as checkpoint:
         found = blocks(
             method,
@@ -92,5 +96,6 @@ def dedupe(
     ):
         indices, similarities = zip(*group, strict=True)
         names, titles = zip(*map(corpus.name_and_title, indices), strict=True)
-        result.append(Duplicates(number, names, titles, indices, similarities))
+        parts = tuple(part_of(corpus.origin_of(index)) for index in indices)
+        result.append(Duplicates(number, names, titles, indices, similarities, parts))
     return result

@@ -5,52 +5,47 @@ chain of small changes never joins its two ends.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
 
 import numpy as np
-from xxhash import xxh3_128_digest
 
 from gpualign.backends.problems import Block
-from gpualign.core.loops import SILENCE, histograms
-from gpualign.core.notation import REST
-from gpualign.core.packed import Packed
 from gpualign.corpus.collection import Corpus
 from gpualign.engine.gather import first_of_each_query
-from gpualign.support.arrays import Bools, Floats, Ints
+from gpualign.support.arrays import Ints
+from gpualign.tasks.exact_copies import links_to_file, summary_of
 
 LINKS_KEPT = 32
 """For each melody, the links to the most preferred others. A large family needs no more."""
-
-# Short or monotonous melodies resemble each other by chance. Tolerance is 0 at the first value of
-# each pair, and rises to 1 at the second.
-PITCHES_HELD = (6, 24)
-SHARE_OFF_COMMONEST_PITCH = (0.2, 0.5)
-
-
-class PartFeatures(NamedTuple):
-    """One value for each melody."""
-
-    digests: Any
-    """Equal for melodies that differ only in key, tempo, or the silence around them."""
-    notes: Ints
-    performed: Bools
-    tolerance: Floats
-    """The share of 1 − threshold by which a copy of this melody may differ."""
+WITH_GRACE_NOTES = 1.1
+"""A performance may have this many times the notes of its score, and hold no more music."""
 
 
 class Grouper:
-    """Finds exact copies by hashing, ranks melodies by preference, and groups the similar pairs."""
+    """Ranks melodies by preference, and groups exact copies and the pairs that are similar."""
 
-    def __init__(self, corpus: Corpus) -> None:
-        parts = map(_summary, corpus.segments())
-        summary = PartFeatures(*map(np.concatenate, zip(*parts, strict=True)))
-        name_lengths = np.array([len(name) for name in corpus.names])
-        self.order = np.lexsort(
-            (corpus.name_ranks, name_lengths, -summary.notes, summary.performed)
+    def __init__(self, corpus: Corpus, ignores: set[str]) -> None:
+        summary = summary_of(corpus, ignores)
+        _, which, counts = np.unique(summary.digests, return_inverse=True, return_counts=True)
+        # A link has the same melody as its file, so only exact copies need looking at.
+        symlinks, files, distinct = (
+            np.zeros(len(corpus), np.int64),
+            set(),
+            np.ones(len(corpus), np.bool_),
         )
+        for index in np.flatnonzero(counts[which] > 1).tolist():
+            if path := corpus.path_of(index):
+                symlinks[index], place = links_to_file(path), path.parent.resolve() / path.name
+                distinct[index] = place not in files  # One file may be listed by two routes.
+                files.add(place)
+        name_lengths = np.array([len(name) for name in corpus.names])
+        keys = corpus.name_ranks, name_lengths, symlinks, -summary.played_notes, -summary.notes
+        order = np.lexsort((*keys, summary.performed))
+        self.order = order[distinct[order]]
         """The melodies, from the one most worth keeping. All that follows counts in this order."""
-        self._ranks = np.argsort(self.order).astype(np.int32)
+        self._ranks = np.zeros(len(corpus), np.int32)
+        self._ranks[self.order] = np.arange(len(self.order))
         self._tolerance = summary.tolerance[self.order]
+        self._sizes = np.array([summary.played_notes, summary.notes])[:, self.order]
         _, first, which = np.unique(
             summary.digests[self.order], return_index=True, return_inverse=True
         )
@@ -91,39 +86,15 @@ class Grouper:
             tolerance = np.minimum(self._tolerance[a], self._tolerance[b])
             close = block.similarities >= threshold + (1 - threshold) * (1 - tolerance)
             links = block._replace(queries=np.maximum(a, b), targets=np.minimum(a, b))
+            # A similarity counts against both lengths, but a longer spare must itself be covered.
+            ratios = self._sizes[:, links.queries] / self._sizes[:, links.targets]
+            longer = np.where(abs(np.log(ratios[0])) < abs(np.log(ratios[1])), ratios[0], ratios[1])
+            close &= (
+                block.similarities * (1 + 1 / np.maximum(longer / WITH_GRACE_NOTES, 1))
+                >= 2 * threshold
+            )
             yield links.take(np.flatnonzero(close))
 
 
 def _by_preference(links: Block) -> Ints:
     return np.lexsort((links.targets, links.queries))
-
-
-def _summary(melodies: Packed) -> PartFeatures:
-    count, everything = len(melodies), melodies["pitches"]
-    sounding = np.flatnonzero(everything.used != REST)
-    owners = np.arange(count).repeat(everything.sizes)[sounding]
-    pitches, ticks = everything.used[sounding].astype(np.int64), melodies["lengths"].used
-    starts = owners.searchsorted(np.arange(count + 1))
-    firsts, lasts = starts[:-1], starts[1:] - 1
-
-    # A note lasts until the next one starts.
-    lengths = np.add.reduceat(ticks, sounding, dtype=np.int64)
-    lengths[lasts] = ticks[sounding[lasts]]
-    shape = np.column_stack(
-        [pitches - pitches[firsts][owners], lengths // np.gcd.reduceat(lengths, firsts)[owners]]
-    )
-    digests = [xxh3_128_digest(notes.tobytes()) for notes in np.split(shape, starts[1:-1])]
-
-    # The effective number of pitches: the inverse Simpson index of their durations.
-    moves = np.flatnonzero(np.diff(12 * owners + pitches % 12, prepend=-1))
-    held = np.add.reduceat(lengths, moves).astype(float)
-    total = np.bincount(owners, lengths)
-    pitches_held = total**2 / np.bincount(owners[moves], held**2)
-    times = histograms(starts, pitches, lengths)[:, :SILENCE]
-    tolerance = np.minimum(
-        np.interp(pitches_held, PITCHES_HELD, (0, 1)),
-        np.interp(1 - times.max(axis=1) / total, SHARE_OFF_COMMONEST_PITCH, (0, 1)),
-    )
-    return PartFeatures(
-        np.array(digests, "S16"), np.diff(starts), melodies["played"].sizes > 0, tolerance
-    )

@@ -15,8 +15,8 @@ from gpualign.methods.base import AnyMethod
 from gpualign.support.arrays import Bools, Floats, Ints
 
 POOL = 400
-NEIGHBOURS = 10
-ONE_SIDED = 0.2  # The strength of a link that is not mutual.
+NEIGHBOURS = 12
+ONE_SIDED = 0.1  # The strength of a link that is not mutual.
 SHARPNESS = 8  # A link's strength is this power of the similarity.
 DAMPING = 0.85
 STEPS = 40

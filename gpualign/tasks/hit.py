@@ -72,7 +72,7 @@ class Hit:
     def trace(self) -> Trace:
         """The trace, which the hit does not keep, so that a long ranking stays small."""
         query, _, method = self._origin
-        trace = method.align(query, self.melody, choose_backend("auto", [method.kernel]))
+        trace = method.align(query, self.melody, choose_backend("auto", method.kernels))
         self._place(trace.row())
         return trace
 

@@ -48,7 +48,7 @@ def passages(
     for voice in voices if len(voices) > 1 else ():
         shared = list(islice(method.motifs(first, voice, backend), top))
         # The part that the melody was taken from would only list its repeats again.
-        if shared and not (_is_doubling(shared[0]) and shared[0].similarity > 0.5):
+        if shared and not (_is_doubling(shared[0]) and _covers_half(shared[0])):
             found += (each for each in shared if not _is_doubling(each))
     found.sort(key=lambda each: -each.quality)
     return [Passage(each, rank) for rank, each in enumerate(found[:top], 1)]
@@ -76,9 +76,13 @@ def motives(
     """
     options.setdefault("method", "tree")
     method, first, second, backend = prepared(a, a if b is None else b, options)
-    if method.kernel != "tree":
+    if "tree" not in method.kernels:
         raise GpualignError("motives need the tree method")
     return list(islice(method.motifs(first, second, backend), top))
+
+
+def _covers_half(found: Alignment) -> bool:
+    return 2 * len(found.notes_aligned()[0]) > len(found.a)
 
 
 def _is_doubling(found: Alignment) -> bool:

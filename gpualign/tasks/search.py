@@ -1,24 +1,18 @@
 """Ranks a corpus against queries."""
 
-import logging
 from typing import Unpack
 
-import numpy as np
-
-from gpualign.backends import Mode
+from gpualign.backends import MODES
 from gpualign.backends.problems import Keep
 from gpualign.corpus.collection import Corpus, CorpusLike
 from gpualign.corpus.loading import MelodyLike, as_melody
 from gpualign.engine.gather import ranked
 from gpualign.engine.jobs import blocks
 from gpualign.methods import method_for
-from gpualign.support.arrays import Ints
 from gpualign.support.options import public
 from gpualign.tasks.expansion import POOL, Expander
 from gpualign.tasks.hit import Hit, Origin
 from gpualign.tasks.options import DEFAULT_TOP, Expand, Hits, Options, Prefilter, Threshold
-
-log = logging.getLogger(__name__)
 
 
 @public
@@ -34,7 +28,7 @@ def search(
 ) -> list[Hit]:
     """Rank a corpus against one query.
 
-    With no `mode`, a query that is much shorter than the corpus's melodies is sought within them.
+    The mode is `auto` unless given, so the query may be a whole tune or an excerpt of any length.
 
     Parameters
     ----------
@@ -44,7 +38,7 @@ def search(
     Returns
     -------
     list of Hit
-        By similarity, then name. With `top=None`, all of them.
+        By similarity, with whole matches first among equals, then by name. `top=None` gives all.
 
     Examples
     --------
@@ -79,32 +73,22 @@ def search_many(
     list of list of Hit
     """
     count = (DEFAULT_TOP if threshold is None else None) if top == "auto" else top
-    asked = method_for(options)
+    method = method_for(options, "auto")
     queries, corpus = Corpus.of(queries, options), Corpus.of(corpus, options)
-    modes: dict[Mode, Ints] = {asked.mode: np.arange(len(queries))}
-    if "mode" not in options:
-        modes = {
-            m: some for m, some in asked.modes_for(queries.sizes, corpus.sizes).items() if len(some)
-        }
-        if "within" in modes:
-            which = f"{len(modes['within']):,} of the queries" if len(queries) > 1 else "the query"
-            log.info("The mode is within for %s, as the tunes are much longer.", which)
-    expander = Expander(asked.in_mode("global"), corpus, options, len(queries)) if expand else None
     keep = Keep(count and max(count, POOL * expand), threshold)
+    found = blocks(method, queries, corpus, options, keep=keep, prefilter=prefilter)
+    best = ranked(found, corpus.name_ranks, keep.top)
+    if expand:
+        best = Expander(method.in_mode("global"), corpus, options, len(queries)).reranked(
+            best, count
+        )
 
     hits: list[list[Hit]] = [[] for _ in range(len(queries))]
-    for mode, chosen in modes.items():
-        method = asked.in_mode(mode)
-        found = blocks(
-            method, queries, corpus, options, chosen=chosen, keep=keep, prefilter=prefilter
-        )
-        best = ranked(found, corpus.name_ranks, keep.top)
-        best = expander.reranked(best, count) if expander else best
-        for run in best.by_query():
-            origin = Origin(queries[query := int(best.queries[run.start])], corpus, method)
-            rows = zip(*(column[run].tolist() for column in best[1:]), strict=True)
-            for rank, (index, distance, similarity) in enumerate(rows, 1):
-                match, title = corpus.name_and_title(index)
-                hit = Hit(origin.query.name, rank, match, similarity, distance, mode, title)
-                hits[query].append(hit.located(origin, index))
+    for run in best.by_query():
+        origin = Origin(queries[query := int(best.queries[run.start])], corpus, method)
+        rows = zip(*(column[run].tolist() for column in best[1:]), strict=True)
+        for rank, (index, distance, similarity, mode) in enumerate(rows, 1):
+            match, title = corpus.name_and_title(index)
+            hit = Hit(origin.query.name, rank, match, similarity, distance, MODES[mode], title)
+            hits[query].append(hit.located(origin, index))
     return hits

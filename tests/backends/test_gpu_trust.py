@@ -47,12 +47,11 @@ def faulty(fault, devices=1):
 
             return call
 
+        def is_verified():
+            return device.machine().devices[0].verified in ({"tree"}, {"global", "within"})
+
         def fails_later(array):
-            late = (
-                cupy.current.device == 0
-                and device.machine().devices[0].verified
-                and next(downloads)
-            )
+            late = cupy.current.device == 0 and is_verified() and next(downloads)
             return (broken(download) if late else download)(array)
 
         if fault == "no context":

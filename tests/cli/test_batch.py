@@ -51,7 +51,7 @@ def test_queries_may_be_folders_and_typed_notes(run, corpus):
     assert [hit["match"] for hit in hymns] == [f"hymns/{hit['query']}" for hit in hymns]
     assert (fragment["mode"], fragment["similarity"]) == ("within", "1.0")
     assert fragment["first_note"]
-    assert "mode is within" in result.stderr
+    assert {hit["mode"] for hit in hymns} == {"global"}
 
 
 def test_bad_files_are_counted_and_names_stay_text(run, tmp_path):

@@ -12,8 +12,9 @@ from gpualign.backends.problems import Pairs
 from gpualign.core.packed import Packed
 from gpualign.methods import method_for
 from gpualign.methods.sequence import placement
+from gpualign.methods.sequence.costs import pricing_of
 from gpualign.model.weights import PRESETS
-from tests.melodies import melodies, random_melody, slowed
+from tests.melodies import EXAMPLES, melodies, random_melody, slowed
 
 VARIANTS = ga.Model.load("variants")
 WHOLE = method_for({})
@@ -28,11 +29,19 @@ def test_key_tempo_and_order_change_nothing(a, b, semitones, factor):
     assert 0 <= ga.similarity(a, b) <= 1
 
 
-def test_notes_are_marked_rising_long_and_high():
-    tune = ga.Melody.from_notes([(60, 1), (62, 1), (62, 1), (None, 3), (69, 1), (67, 1)])
-    marks, classes = np.divmod(WHOLE.encode(Packed.of([tune])).notes.codes, 12)
-    assert classes.tolist() == [0, 2, 2, 9, 7]
-    assert marks.tolist() == [0b000, 0b001, 0b010, 0b101, 0b100]
+def levels_of(mark, melody):
+    model = replace(VARIANTS.for_passages(), **{mark: 0.1})
+    return (method_for({"model": model}).encode(Packed.of([melody])).notes.codes // 12).tolist()
+
+
+def test_each_mark_has_its_levels():
+    tune = ga.Melody.from_notes("C4 D D r:3 A4 G:1/2 G:1/2", meter="3/4", pickup=1)
+    assert levels_of("rising", tune) == [0, 1, 0, 1, 0, 0]
+    assert levels_of("contour", tune) == [2, 1, 2, 0, 1, 1]
+    assert levels_of("long", tune) == [0, 0, 1, 0, 0, 0]
+    assert levels_of("high", tune) == [0, 0, 0, 1, 1, 1]
+    assert levels_of("accent", tune) == [1, 2, 1, 1, 2, 0]
+    assert levels_of("accent", replace(tune, meters=())) == [1, 0, 2, 0, 0, 1]
 
 
 def test_the_shift_is_the_optimal_transposition_index():
@@ -62,12 +71,40 @@ def test_a_long_silence_does_not_swamp_a_tune():
     assert ga.similarity(tune, paused, model=replace(VARIANTS, longest=np.inf)) < 0.7
 
 
-def test_a_tune_played_twice_is_all_found():
+def test_each_mean_divides_the_gain_as_it_says():
     tune = random_melody(np.random.default_rng(0), 40)
-    twice = ga.Melody.from_notes(tune.notes * 2)
-    assert ga.similarity(tune, twice) == pytest.approx(0.5**0.5)
-    arithmetic = replace(VARIANTS, mean="arithmetic")
+    twice, unfolded = (
+        ga.Melody.from_notes(tune.notes * 2),
+        replace(VARIANTS.for_passages(), longest=4),
+    )
+    assert ga.similarity(tune, twice, model=unfolded) == pytest.approx(0.5**0.5)
+    arithmetic = replace(unfolded, mean="arithmetic")
     assert ga.similarity(tune, twice, model=arithmetic) == pytest.approx(2 / 3)
+
+
+@given(melodies, st.sampled_from([2, 4]))
+def test_splitting_every_note_changes_nothing(tune, pieces):
+    tune = slowed(tune, 4)
+    split = ga.Melody.from_notes(
+        (p, length / pieces) for p, length in tune.notes for _ in range(pieces)
+    )
+    assert ga.similarity(tune, split) >= 0.95
+
+
+def test_an_ornamented_line_is_traced_as_fragmentations():
+    found = ga.align("C4 E G:2 F D C:2", "C4:1/2 D:1/2 E:1/2 F:1/2 G:3/2 A:1/2 F:1/2 E:1/2 D C:2")
+    assert [len(step.b) for step in found.steps] == [2, 2, 2, 2, 1, 1]
+    assert found.tempo_ratio == 1
+
+
+def test_a_whole_model_file_takes_no_setting_from_the_default(tmp_path):
+    (tmp_path / "fitted.toml").write_text(
+        'pitch = "overlay"\ntempo = "relative"\nk1 = 0.3\nrest = "join"\nrising = 0.2\nlong = 0.2\n'
+        "semitones = [0, 0.3, 0.3, 0.3, 0.3, 0.3, 0.3]\nhigh = 0.1\nlongest = 4\n"
+        'mean = "geometric"\n'
+    )
+    pair = EXAMPLES / "query.mid", EXAMPLES / "corpus" / "songs" / "greensleeves.mid"
+    assert ga.distance(*pair, model=tmp_path / "fitted.toml") == pytest.approx(8.35)
 
 
 def test_passages_are_compared_without_marks():
@@ -77,9 +114,9 @@ def test_passages_are_compared_without_marks():
     assert ga.Model.load("paper").for_passages() == ga.Model.load("paper")
 
 
-def test_the_default_is_one_pass_in_small_integers():
-    assert WHOLE.passes == 1
-    assert all(replace(WHOLE, mode=m).pricing.costs.k1 <= 7 for m in ("global", "within", "local"))
+def test_the_default_scores_in_small_integers():
+    passages = (pricing_of(VARIANTS.for_passages(), mode, 0.05) for mode in ("within", "local"))
+    assert all(each.costs.k1 <= 7 for each in (pricing_of(VARIANTS, "global", 0), *passages))
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -91,6 +128,8 @@ def test_a_written_model_reads_back(tmp_path, preset):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("ornaments = 0.5", "ornaments must be 0, or 1"),
+        ("fold_repeats = 1", "true or false"),
         ("rising = -1", "rising must be a number"),
         ("longest = nan", "longest must be 2 or more"),
         ('longest = "4"', "longest must be 2 or more"),

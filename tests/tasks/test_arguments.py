@@ -164,17 +164,14 @@ def test_progress_shows_only_on_request(capsys):
 
 @dataclass(frozen=True)
 class NoteCount(Method):
-    kernel = "global"
+    kernels = ()
 
     def encode(self, melodies):
         return melodies["pitches"]
 
-    def score(self, queries, targets, pairs, backend):
+    def score(self, queries, targets, pairs, backend, threshold=0):
         apart = abs(queries.sizes[pairs.queries] - targets.sizes[pairs.targets]).astype(float)
-        return Scores(apart, 1 / (1 + apart))
-
-    def upper_bounds(self, queries, targets, pairs):
-        return np.ones(len(pairs.queries))
+        return Scores(apart, 1 / (1 + apart), np.zeros(len(apart), np.int8))
 
     def align(self, a, b, backend):
         raise ga.GpualignError("a count has no trace")

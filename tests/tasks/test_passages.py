@@ -74,3 +74,18 @@ def test_a_long_note_is_no_repeat_of_itself():
 def test_senseless_options_are_refused(options):
     with pytest.raises(ga.GpualignError):
         ga.passages(ga.Melody.from_notes([(60, 1)] * 4), **options)
+
+
+@pytest.mark.parametrize("model", ["variants", "paper"])
+def test_a_motif_has_several_notes_and_an_exact_one_scores_1(model):
+    rng = np.random.default_rng(3)
+    motif, held = random_melody(rng, 8).notes, [(69, 30), (None, 8)]
+    filler = [random_melody(rng, 40).notes for _ in range(4)]
+    piece = ga.Melody.from_notes(
+        held + filler[0] + motif + filler[1] + held + filler[2] + motif + filler[3]
+    )
+    found = ga.passages(piece, model=model)
+    assert all(min(len(p.span_a.notes), len(p.span_b.notes)) >= 4 for p in found)
+    assert all((p.similarity == 1) == (p.distance == 0) for p in found)
+    if model == "variants":
+        assert (found[0].a_first_note, found[0].similarity) == (43, 1)

@@ -76,7 +76,9 @@ def test_every_method_beats_chance_on_the_examples(method):
 
 
 def test_expanding_finds_variants_of_variants():
-    assert ga.evaluate(CORPUS, LABELS, expand=True).map > ga.evaluate(CORPUS, LABELS).map + 0.03
+    corpus, labels = chains(members=10, changed=24)
+    assert ga.evaluate(corpus, labels).map < 0.98
+    assert ga.evaluate(corpus, labels, expand=True).map > 0.995
 
 
 def test_expanding_keeps_the_scores_and_an_identical_copy_first():

@@ -37,7 +37,7 @@ def scored(method, queries, targets, backend=REFERENCE):
     shape = len(queries), len(targets)
     pairs = Pairs(*np.indices(shape, np.int32).reshape(2, -1))
     batches = [method.encode(Packed.of(side)) for side in (queries, targets)]
-    columns = (*method.score(*batches, pairs, backend), method.upper_bounds(*batches, pairs))
+    columns = (*method.score(*batches, pairs, backend)[:2], method.upper_bounds(*batches, pairs))
     return [column.reshape(shape) for column in columns]
 
 

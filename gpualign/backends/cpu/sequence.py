@@ -116,9 +116,11 @@ def _query_profile(codes: Ints, weights: Ints, lane_type: Ints) -> tuple[Ints, I
         count = max(count, slot + 1)
     per_code = -(-count // lanes(lane_type))
     table = vectors(len(weights) * per_code, lane_type)
+    stride = per_code * lanes(lane_type)
     for slot in range(count):
-        for code in range(len(weights)):
-            table[code * per_code * lanes(lane_type) + slot] = weights[distinct[slot], code]
+        row = weights[distinct[slot]]
+        for code in range(len(row)):
+            table[np.uint64(code * stride + slot)] = row[code]
     return slots, table
 
 

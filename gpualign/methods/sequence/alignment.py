@@ -16,7 +16,9 @@ from gpualign.support.errors import GpualignError
 from gpualign.support.picture import Picture
 from gpualign.support.table_writers import Row
 
-Operation = Literal["replacement", "insertion", "deletion", "fragmentation", "consolidation"]
+Operation = Literal[
+    "replacement", "insertion", "deletion", "fragmentation", "consolidation", "repeat"
+]
 
 
 class Step(NamedTuple):

@@ -1,12 +1,14 @@
 """Pitch codes and their integer weights: Mongeau & Sankoff, sections 3, 4 and 7.
 
-With `pitch = "overlay"` a code is a pitch class, plus 12 times a bit for each of the note's marks,
+With `pitch = "overlay"` a code is a pitch class, plus 12 times its marks as a mixed-radix number,
 and shift `s` raises a target by `s` semitones.
 With `pitch = "tonic"` a code is a mode and a height above the tonic, and shift `s` raises a target
 by `s - OCTAVE_SHIFTS` octaves. Either way, the last code is the rest.
 """
 
+from dataclasses import replace
 from functools import lru_cache
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ import numpy as np
 from gpualign.backends import Mode
 from gpualign.backends.problems import LinkCosts
 from gpualign.core.notation import SCALES
-from gpualign.model.weights import DECIMALS, Model
+from gpualign.model.weights import DECIMALS, MARKS, Model
 from gpualign.support.arrays import Floats, Ints
 
 # Heights run an octave past every real note both ways. A shifted note can stop there, since only
@@ -32,7 +34,32 @@ class Pricing(NamedTuple):
 
 
 def rest_code(model: Model) -> int:
-    return 2 * HEIGHTS if model.pitch == "tonic" else 12 << len(model.mark_weights)
+    return 2 * HEIGHTS if model.pitch == "tonic" else 12 * prod(MARKS[name] for name in model.marks)
+
+
+@lru_cache(maxsize=64)
+def place_values(model: Model) -> tuple[int, ...]:
+    """What one level of each of `MARKS` adds to a code: 0 for those that the model leaves out."""
+    places, place = [], 12
+    for name, levels in MARKS.items():
+        places.append(place * (name in model.marks))
+        place *= levels if name in model.marks else 1
+    return tuple(places)
+
+
+@lru_cache(maxsize=64)
+def unmarked_codes(model: Model) -> Ints:
+    """For each code, that of the same note under `model.for_passages()`."""
+    codes = np.arange(rest_code(model) + 1, dtype=np.int16)
+    return np.append(codes[:-1] % 12, np.int16(12)) if model.marks else codes
+
+
+@lru_cache(maxsize=64)
+def pitch_pricing(model: Model) -> Pricing:
+    """For unmarked codes, with any wrong pitch at half the gain of a match."""
+    costs = pricing_of(model.for_passages(), "global", 0).costs
+    weights = 1 - np.eye(len(costs.weights), dtype=np.int32)
+    return Pricing(replace(costs, weights=weights, k1=1), 1 / model.k1, 0)
 
 
 @lru_cache(maxsize=64)
@@ -62,8 +89,10 @@ def pricing_of(model: Model, mode: Mode, k2: float) -> Pricing:
 def _chromatic_tables(model: Model) -> tuple[Floats, Ints]:
     marks, classes = np.divmod(np.arange(rest_code(model)), 12)
     weights = np.array(model.semitone_weights, float)[(classes[:, None] - classes) % 12]
-    for bit, weight in enumerate(model.mark_weights):
-        weights += weight * ((marks[:, None] ^ marks) >> bit & 1)
+    for place, (name, levels) in zip(place_values(model), MARKS.items(), strict=True):
+        if place:
+            level = 12 * marks // place % levels
+            weights += model.marks[name] * np.abs(level[:, None] - level)
     return weights, 12 * marks + (np.arange(12)[:, None] + classes) % 12
 
 

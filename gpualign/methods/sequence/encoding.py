@@ -1,8 +1,10 @@
-"""Encodes melodies as the pitch codes and integer lengths that a model compares."""
+"""Encodes melodies as the pitch codes and integer lengths that a model compares.
 
-from dataclasses import dataclass, field
+A melody with repeats is encoded twice, as played and as folded. Each is a form.
+"""
+
+from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,9 @@ from gpualign.core.line import MAX_TICKS
 from gpualign.core.loops import SILENCE, fill_histogram, separate
 from gpualign.core.notation import REST
 from gpualign.core.packed import Packed
-from gpualign.methods.sequence.costs import HEIGHTS, LOWEST, rest_code
+from gpualign.methods.sequence.costs import HEIGHTS, LOWEST, place_values, rest_code
+from gpualign.methods.sequence.marks import LONG, marked_codes, metric_accents
+from gpualign.methods.sequence.repeats import room_for, unrepeated
 from gpualign.model.key import keys_of
 from gpualign.model.weights import Model
 from gpualign.support.arrays import Floats, Ints
@@ -24,140 +28,180 @@ MEAN_LENGTH = 12
 EQUAL_TOTAL = 2**10 * 3**3 * 5 * 7
 """What a whole melody is scaled to for equal time. Most real totals divide it."""
 
-LENGTH_BINS = 96
-
-LONG = 1.5
-"""A note is long if it lasts more than this many mean notes."""
+OUTLINE_POINTS = 64
 
 PROFILE_NORM = 180
 """The Euclidean norm of a pitch-class profile. The dot product of two fits 15 bits."""
 
 _SETTLED = 0.9501  # Not a round number, so that no real melody lies exactly on it.
-_HALF = 0.500001
+HALF = 0.500001
 _NOISE = 1e-9  # Keeps rounding errors from deciding a comparison differently in another key.
+
+
+_NO_KEYS, _NO_METERS = np.empty(0, np.int8), Packed.of([])["meters"]
 
 
 class Scaling(IntEnum):
     NONE = 0
     MEAN = 1
     """To a mean length of `MEAN_LENGTH`."""
-    DOUBLING = 2
-    """Near that, by a power of two, so that an excerpt's lengths stay those of its source."""
-    TOTAL = 3
+    TOTAL = 2
     """To a total of `EQUAL_TOTAL`."""
 
 
 @dataclass(frozen=True, eq=False)
 class EncodedMelodies:
+    """Form `i` is melody `i` as played. The folded forms follow those."""
+
+    melodies: Packed
+    folded: Ints
+    """For each melody, its folded form, which is its played one if it has no repeats."""
     notes: Sequences
+    ticks: Ints
+    """For each note, its length as written."""
+    total_ticks: Ints
+    classes: Ints
+    """For each note, its pitch class. A rest takes that of its neighbour."""
     time_scales: Floats
-    """Scale factor from ticks to encoded length units, per melody."""
+    """Scale factor from ticks to encoded length units, per form."""
     pitch_profiles: Ints
     """Rows of the square root of each pitch class's share of the time, times `PROFILE_NORM`."""
     mean_pitches: Floats
-    """Each melody's mean pitch, or mean height above its tonic, weighted by time."""
-    recipe: tuple[Packed, Model, Scaling]
-    _scaled: dict[float, "EncodedMelodies"] = field(default_factory=dict)
+    """Each form's mean pitch, or mean height above its tonic, weighted by time."""
+    outlines: Ints
+    """Rows of the pitch class at `OUTLINE_POINTS` even times, for a model with `ornaments`."""
 
     @property
     def sizes(self) -> Ints:
-        return self.notes.sizes
-
-    @cached_property
-    def length_profiles(self) -> Ints:
-        """Rows that count the notes of each length, in bins of a twelfth of a doubling."""
-        counts = np.zeros((len(self.notes), LENGTH_BINS), np.int16)
-        _count_lengths(self.notes.starts, self.notes.lengths, BIN_OF_LENGTH, counts)
-        return counts
-
-    def scaled(self, ratio: float) -> "EncodedMelodies":
-        """The same melodies with all lengths multiplied by `ratio`."""
-        if ratio != 1 and ratio not in self._scaled:
-            self._scaled[ratio] = encode(*self.recipe, ratio)
-        return self._scaled.get(ratio, self)
-
-
-BIN_OF_LENGTH = np.rint(12 * np.log2(np.arange(240).clip(1))).astype(np.uint8)
+        return self.notes.sizes[: len(self.folded)]
 
 
 def encode(melodies: Packed, model: Model, scaling: Scaling, ratio: float = 1.0) -> EncodedMelodies:
-    pitches, count = melodies["pitches"], len(melodies)
-    room = int(pitches.starts[-1] - pitches.starts[0])
-    most = int(pitches.sizes.max(initial=0))
-    starts, totals = np.zeros(count + 1, np.int64), np.empty(count, np.int64)
-    codes, lengths = np.empty(room, np.int16), np.empty(room, np.int32)
-    time_scales, mean_pitches, profiles = (
-        np.empty(count),
-        np.empty(count),
-        np.empty((count, 12), np.uint8),
-    )
-    tonal, marked = model.pitch == "tonic", bool(model.mark_weights)
-    used = _encode(
+    """Lengths are scaled, and then multiplied by `ratio`."""
+    pitches, count, tonal = melodies["pitches"], len(melodies), model.pitch == "tonic"
+    # Pages that no folded form reaches are never touched, so the spare room costs nothing.
+    forms, room = (n * (1 + model.fold_repeats) for n in (count, len(pitches.used)))
+    starts, totals = np.zeros(forms + 1, np.int64), np.empty(forms, np.int64)
+    lengths, ticks = np.empty(room, np.int32), np.empty(room, np.int32)
+    codes, folded = np.empty(room, np.int16), np.arange(count, dtype=np.int32)
+    scales, means, profiles = np.empty(forms), np.empty(forms), np.empty((forms, 12), np.uint8)
+    total_ticks, classes = np.empty(forms, np.int64), np.empty(room, np.int8)
+    outlines = np.empty((forms, OUTLINE_POINTS * bool(model.ornaments)), np.uint8)
+    accents = "accent" in model.marks
+    meters = melodies["meters"] if accents else _NO_METERS
+    forms = _encode(
         (pitches.starts, pitches.values, melodies["lengths"].values),
-        keys_of(melodies) if tonal else np.empty(0, np.int8),
-        (model.rest == "join", rest_code(model), marked),
+        (meters.starts, meters.values, keys_of(melodies) if tonal else _NO_KEYS),
+        (model.rest == "join", model.fold_repeats, accents, rest_code(model), place_values(model)),
         (int(scaling), float(ratio), float(model.longest)),
-        (starts, codes, lengths, totals, time_scales, profiles, mean_pitches),
-        (np.empty(most, np.int16), np.empty(most), np.zeros(most + 1), np.empty(SILENCE + 1)),
+        (folded, starts, codes, lengths, totals),
+        (ticks, total_ticks, classes, scales, profiles, means, outlines),
+        _scratch(int(pitches.sizes.max(initial=0)), forms, room),
     )
-    notes = Sequences(starts, codes[:used], lengths[:used], totals)
-    return EncodedMelodies(notes, time_scales, profiles, mean_pitches, (melodies, model, scaling))
+    used = starts[forms]
+    notes = Sequences(starts[: forms + 1], codes[:used], lengths[:used], totals[:forms])
+    return EncodedMelodies(
+        melodies,
+        folded,
+        notes,
+        ticks[:used],
+        total_ticks,
+        classes,
+        scales,
+        profiles,
+        means,
+        outlines,
+    )
 
 
-def note_edges(pitches: Ints, model: Model) -> Ints:
-    """The index in a melody at which each encoded note starts, followed by its length."""
-    kept = np.flatnonzero(pitches != REST) if model.rest == "join" else np.arange(len(pitches))
-    return np.append(kept, len(pitches))
+def source_notes(melody: Packed, model: Model, *, folded: bool) -> tuple[Ints, Ints]:
+    """For each encoded note of one melody, the first of its notes and rests, and the one after."""
+    pitches, lengths = melody["pitches"].used, melody["lengths"].used
+    firsts = np.flatnonzero(pitches != REST) if model.rest == "join" else np.arange(len(pitches))
+    stops, count = np.append(firsts[1:], len(pitches)), len(firsts)
+    if folded:
+        notes = pitches[firsts].astype(np.int16), np.add.reduceat(lengths, firsts, dtype=float)
+        kept = np.empty(count, np.int32)
+        if (size := unrepeated(*notes, count, room_for(count), kept)) < count:
+            return firsts[kept[:size]], stops[kept[:size]]
+    return firsts, stops
+
+
+def _scratch(most: int, forms: int, notes: int) -> tuple[Any, ...]:
+    """For one melody of up to `most` notes at a time, and for the queue of folded forms."""
+    per_note = (np.empty(most + 1, dtype) for dtype in (np.int16, np.int16, float, float))
+    per_melody = np.empty(SILENCE + 1), np.empty(2 * OUTLINE_POINTS + 1, np.uint8), room_for(most)
+    queue = np.empty(forms, np.int64), np.zeros(forms + 1, np.int64), np.empty(notes, np.int32)
+    return *per_note, *per_melody, *queue
 
 
 @jit
-def _encode(source: Any, keys: Ints, coding: Any, timing: Any, encoded: Any, scratch: Any) -> int:
-    """Short passes over each melody, most of which the compiler turns into vector code."""
-    (join_rests, rest, marked), (scaling, ratio, longest) = coding, timing
-    starts, codes, lengths, totals, time_scales, profiles, mean_pitches = encoded
-    pitches, times, ends, class_times = scratch
-    for melody in range(len(totals)):
-        count, written = _gather(source, melody, join_rests, pitches, times)
-        start, total = starts[melody], float(written)
-        while True:
-            before, total, moment = total, 0.0, 0.0
-            most = longest * before / count
+def _encode(
+    source: Any, marks: Any, coding: Any, timing: Any, encoded: Any, summaries: Any, scratch: Any
+) -> int:
+    """Short passes over each melody, most of which the compiler vectorises. Return the forms."""
+    (meter_starts, meters, keys), (join_rests, fold, weighs_accents, rest, places) = marks, coding
+    (folded, starts, codes, lengths, totals), (scaling, ratio, longest) = encoded, timing
+    ticks, total_ticks, classes, scales, profiles, means, outlines = summaries
+    # The notes of folded form `f` are `kept[listed[f] : listed[f + 1]]` of melody `sources[f]`.
+    pitches, accents, times, ends, histogram, points, room, sources, listed, kept = scratch
+
+    form, forms = 0, len(folded)
+    while form < forms:
+        melody = form if form < len(folded) else sources[form]
+        count, zero = _gather(source, melody, join_rests, pitches, times)
+        _accumulate(times, count, ends)
+        if weighs_accents:
+            own = meters[meter_starts[melody] : meter_starts[melody + 1]]
+            metric_accents(own, zero, ends, times, count, accents)
+        if form != melody:
+            count = listed[form + 1] - listed[form]
             for note in range(count):
-                time = min(times[note], most)
-                total += time
-                moment += time * max(pitches[note], 0)
-                times[note], ends[note + 1] = time, total
-            # A long pause inflates the mean that caps it, so the cap is applied until it settles.
-            if total > _SETTLED * before:
-                break
-        fill_histogram(pitches, times, 0, count, class_times)
-        sounding = total - class_times[SILENCE]
-        per_time = PROFILE_NORM**2 / sounding
+                old = np.uint64(kept[np.uint64(listed[form] + note)])
+                pitches[note], times[note], accents[note] = pitches[old], times[old], accents[old]
+            _accumulate(times, count, ends)
+        elif fold:
+            size = unrepeated(pitches, times, count, room, kept[listed[forms] :])
+            if size < count:
+                folded[melody], sources[forms] = forms, melody
+                listed[forms + 1], forms = listed[forms] + size, forms + 1
+
+        start, longest_tick = starts[form], np.int32(0)
+        for note in range(count):
+            ticks[np.uint64(start + note)] = tick = np.int32(times[note])
+            longest_tick = max(longest_tick, tick)
+        total_ticks[form] = ends[count]
+        _pitch_classes(pitches, count, join_rests, classes, start)
+        if outlines.shape[1]:
+            _outline(classes, start, ends, count, points, outlines, form)
+        if longest_tick > longest * ends[count] / count:
+            _cap(times, count, longest, ends)
+        total = ends[count]
+
+        fill_histogram(pitches, times, 0, count, histogram)
+        sounding = total - histogram[SILENCE]
         for pitch_class in range(12):
-            class_times[pitch_class] = np.sqrt(class_times[pitch_class] * per_time) + _NOISE
+            histogram[pitch_class] = np.sqrt(histogram[pitch_class] * (PROFILE_NORM**2 / sounding))
         for pitch_class in range(12):
-            profiles[melody, pitch_class] = int(class_times[pitch_class])
+            profiles[form, pitch_class] = int(histogram[pitch_class] + _NOISE)
 
         key = int(keys[melody]) if len(keys) else 0
-        mean_pitches[melody] = moment / sounding - key % 12
+        means[form] = _moment(pitches, times, count) / sounding - key % 12
         if len(keys):
             _tonal_codes(pitches, count, key, rest, codes, start)
         else:
-            long, high = LONG * total / count * (1 + _NOISE), moment / sounding + _NOISE
-            _chromatic_codes(
-                pitches, times, count, (marked, long, np.int16(high), np.int16(rest)), codes, start
-            )
+            limits = LONG * total / count * (1 + _NOISE), np.int16(means[form] + _NOISE), rest
+            marked_codes((pitches, times, accents), count, limits, places, codes, start)
 
         factor = 1.0
         if scaling == Scaling.MEAN.value:
             factor = MEAN_LENGTH * count / total
         elif scaling == Scaling.TOTAL.value:
             factor = EQUAL_TOTAL / total
-        elif scaling == Scaling.DOUBLING.value:
-            factor = _doubling(times, count)
-        starts[melody + 1], time_scales[melody] = start + count, factor * ratio
-        totals[melody] = _whole_lengths(ends, count, factor * ratio, lengths, start)
-    return int(starts[len(totals)])
+        starts[form + 1], scales[form] = start + count, factor * ratio
+        totals[form] = round_lengths(ends, count, factor * ratio, lengths, start)
+        form += 1
+    return forms
 
 
 # Below, unsigned indices spare each access the test for counting from the end.
@@ -167,17 +211,17 @@ def _encode(source: Any, keys: Ints, coding: Any, timing: Any, encoded: Any, scr
 def _gather(
     source: Any, melody: int, join_rests: bool, pitches: Ints, times: Floats
 ) -> tuple[int, int]:
-    """Copy one melody's notes. Return their number and their total length."""
+    """Copy one melody's notes. Return their number, and the tick at which the first starts."""
     starts, all_pitches, ticks = source
     first, count = starts[melody], starts[melody + 1] - starts[melody]
-    written = rests = 0
+    rests = 0
     for note in range(count):
-        pitch, length = all_pitches[np.uint64(first + note)], ticks[np.uint64(first + note)]
-        pitches[note], times[note] = pitch, length
-        written, rests = written + int(length), rests | int(pitch == REST)
+        pitch = all_pitches[np.uint64(first + note)]
+        pitches[note], times[note] = pitch, ticks[np.uint64(first + note)]
+        rests |= int(pitch == REST)
     if not (rests and join_rests):
-        return count, written
-    kept = 0
+        return count, 0
+    kept = zero = 0
     for note in range(count):
         if pitches[note] != REST:
             pitches[np.uint64(kept)], times[np.uint64(kept)] = pitches[note], times[note]
@@ -185,8 +229,64 @@ def _gather(
         elif kept:
             times[np.uint64(kept - 1)] += times[note]
         else:
-            written -= int(times[note])
-    return kept, written
+            zero += int(times[note])
+    return kept, zero
+
+
+@jit
+def _pitch_classes(pitches: Ints, count: int, no_rests: bool, classes: Ints, start: int) -> None:
+    for note in range(count):
+        classes[np.uint64(start + note)] = np.uint8(pitches[note]) % np.uint8(12)
+    held = 0
+    while pitches[held] == REST:
+        held += 1
+    for note in range(0 if no_rests else count):
+        held = held if pitches[note] == REST else note
+        classes[start + note] = classes[start + held]
+
+
+@jit
+def _accumulate(times: Floats, count: int, ends: Floats) -> None:
+    ends[0] = total = 0.0
+    for note in range(count):
+        ends[note + 1] = total = total + times[note]
+
+
+@jit
+def _cap(times: Floats, count: int, longest: float, ends: Floats) -> None:
+    """Cap `times` at `longest` mean notes."""
+    before = np.inf
+    # A long pause inflates the mean that caps it, so the cap is applied until it settles.
+    while ends[count] <= _SETTLED * before:
+        before = ends[count]
+        for note in range(count):
+            times[note] = min(times[note], longest * before / count)
+        _accumulate(times, count, ends)
+
+
+@jit
+def _moment(pitches: Ints, times: Floats, count: int) -> float:
+    """The sum of pitch × time."""
+    moment = 0.0
+    for note in range(count):
+        moment += times[note] * max(pitches[note], 0)
+    return moment
+
+
+@jit
+def _outline(
+    classes: Ints, start: int, onsets: Floats, count: int, points: Ints, outlines: Ints, form: int
+) -> None:
+    """Each point lies a quarter of the way into its share of the time, where onsets seldom do."""
+    per_tick = OUTLINE_POINTS / onsets[count]
+    for note in range(count):
+        first = int(onsets[note] * per_tick + (0.75 - _NOISE))
+        pitch_class = classes[np.uint64(start + note)]
+        # A fill of constant size is a vector store or two, and later notes overwrite the excess.
+        for point in range(OUTLINE_POINTS):
+            points[np.uint64(first + point)] = pitch_class
+    for point in range(OUTLINE_POINTS):
+        outlines[np.uint64(form), point] = points[point]
 
 
 @jit
@@ -197,55 +297,20 @@ def _tonal_codes(pitches: Ints, count: int, key: int, rest: int, codes: Ints, st
 
 
 @jit
-def _chromatic_codes(
-    pitches: Ints, times: Floats, count: int, rules: Any, codes: Ints, start: int
-) -> None:
-    marked, long, high, rest = rules
-    before = np.int16(127)
-    for note in range(count):
-        pitch = pitches[note]
-        marks = int(pitch > before) + 2 * int(times[note] > long) + 4 * int(pitch > high)
-        code = np.int16(np.uint8(pitch) % np.uint8(12) + (12 * marks if marked else 0))
-        codes[np.uint64(start + note)], before = rest if pitch == REST else code, pitch
-
-
-@jit
-def _whole_lengths(ends: Floats, count: int, factor: float, lengths: Ints, start: int) -> int:
+def round_lengths(ends: Floats, count: int, factor: float, lengths: Ints, start: int) -> int:
     """Round the ends, not the lengths, so that errors do not add up. Return the total."""
-    total, vanished = int(ends[count] * factor + _HALF), 0
+    total, vanished = int(ends[count] * factor + HALF), 0
     if total > MAX_TICKS:  # The caller refuses it, by its total.
         factor = 0.0
     for note in range(count):
-        length = np.int32(ends[note + 1] * factor + _HALF) - np.int32(ends[note] * factor + _HALF)
+        length = np.int32(ends[note + 1] * factor + HALF) - np.int32(ends[note] * factor + HALF)
         lengths[np.uint64(start + note)] = length
         vanished |= int(length < 1)
     if vanished and factor:
-        onsets = np.empty(count + 1, np.int64)
         for note in range(count + 1):
-            onsets[note] = ends[note] * factor + _HALF
-        separate(onsets)
+            ends[note] = int(ends[note] * factor + HALF)
+        separate(ends[: count + 1])
         for note in range(count):
-            lengths[start + note] = onsets[note + 1] - onsets[note]
-        return int(onsets[count])
+            lengths[start + note] = ends[note + 1] - ends[note]
+        return int(ends[count])
     return total
-
-
-@jit
-def _doubling(times: Floats, count: int) -> float:
-    """The power of two that brings the geometric mean length to 1–2 times `MEAN_LENGTH`."""
-    # The product is kept as a float times a power of two, which doubling the notes leaves exact.
-    product, doublings = 1.0, 0
-    for note in range(count):
-        product *= times[note]
-        if product > 2.0**512:
-            product, doublings = product / 2.0**512, doublings + 512
-    mean = (np.log2(product) + doublings) / count
-    return float(2.0 ** np.ceil(np.log2(MEAN_LENGTH) - mean - _NOISE))
-
-
-@jit
-def _count_lengths(starts: Ints, lengths: Ints, bin_of_length: Ints, counts: Ints) -> None:
-    for melody in range(len(counts)):
-        for note in range(starts[melody], starts[melody + 1]):
-            which = bin_of_length[min(lengths[note], len(bin_of_length) - 1)]
-            counts[melody, which] = min(int(counts[melody, which]) + 1, 2**15 - 1)

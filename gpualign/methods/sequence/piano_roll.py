@@ -18,6 +18,7 @@ COLOURS = {
     "consolidation": colours.GREEN,
     "deletion": colours.RED,
     "insertion": colours.PINK,
+    "repeat": colours.SKY,
 }
 PIXELS_PER_NOTE, PIXELS_PER_TICK_LABEL = 9, 26
 FEWEST_SEMITONES = 15

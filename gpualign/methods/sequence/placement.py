@@ -1,4 +1,4 @@
-"""Which transpositions and tempo ratios are worth aligning, for each pair.
+"""Which transpositions of two whole melodies are worth aligning.
 
 Choices are bit masks. Where two are equally good both are tried, so that swapping or transposing
 the melodies changes nothing.
@@ -10,13 +10,12 @@ import numpy as np
 
 from gpualign.backends.problems import Pairs
 from gpualign.methods.sequence.costs import OCTAVE_SHIFTS
-from gpualign.methods.sequence.encoding import LENGTH_BINS, EncodedMelodies
+from gpualign.methods.sequence.encoding import EncodedMelodies
+from gpualign.model.weights import Model
 from gpualign.support.arrays import Floats, Ints
 from gpualign.support.jit import jit
 
 EVERY_SEMITONE = 2**12 - 1
-TEMPO_RATIOS = (1.0, 2.0, 1 / 2, 3 / 2, 2 / 3, 4 / 3, 3 / 4)
-TEMPOS_TRIED = 3
 
 # Mean pitches are in twelfths of a semitone. Their squared difference after a shift, modulo the
 # octave, is subtracted from the profiles' dot product: a tritone costs a sixth of its maximum.
@@ -24,7 +23,13 @@ _STEPS = 12
 _OCTAVE = 12 * _STEPS
 _APART = (np.arange(2 * _OCTAVE) + _OCTAVE // 2) % _OCTAVE - _OCTAVE // 2
 _PENALTIES = _APART**2
-_BIN_STEPS = np.rint(12 * np.log2(TEMPO_RATIOS)).astype(np.int64)
+
+
+def shift_masks(
+    model: Model, queries: EncodedMelodies, targets: EncodedMelodies, pairs: Pairs
+) -> Ints:
+    choose = nearest_octaves if model.pitch == "tonic" else optimal_transpositions
+    return choose(queries, targets, pairs)
 
 
 def optimal_transpositions(
@@ -43,13 +48,6 @@ def nearest_octaves(queries: EncodedMelodies, targets: EncodedMelodies, pairs: P
     """The octave that brings the mean pitches closest, once both melodies share a tonic."""
     masks = np.empty(len(pairs.queries), np.int32)
     _nearest_octaves(queries.mean_pitches, targets.mean_pitches, *pairs, masks)
-    return masks
-
-
-def plausible_tempos(queries: EncodedMelodies, targets: EncodedMelodies, pairs: Pairs) -> Ints:
-    """The `TEMPO_RATIOS` under which the most of the query's note lengths occur in the target."""
-    masks = np.empty(len(pairs.queries), np.int32)
-    _plausible_tempos(queries.length_profiles, targets.length_profiles, *pairs, masks)
     return masks
 
 
@@ -99,29 +97,6 @@ def _nearest_octaves(
         apart = query_centres[queries[pair]] - target_centres[targets[pair]]
         octaves = apart / 12 + OCTAVE_SHIFTS + 0.5
         masks[pair] = 1 << int(octaves - 1e-12) | 1 << int(octaves + 1e-12)
-
-
-@jit
-def _plausible_tempos(
-    query_counts: Ints, target_counts: Ints, queries: Ints, targets: Ints, masks: Ints
-) -> None:
-    found = np.empty(len(_BIN_STEPS), np.int64)
-    for pair in range(len(masks)):
-        query, target = query_counts[queries[pair]], target_counts[targets[pair]]
-        for ratio in range(len(found)):
-            found[ratio] = 0
-        for which in range(12, LENGTH_BINS - 12):
-            if query[which]:
-                for ratio in range(len(found)):
-                    found[ratio] += min(query[which], target[which + _BIN_STEPS[ratio]])
-        # Two stretches of whole tunes may share a tempo whatever the rest of them is like.
-        masks[pair], found[0] = 1, -1
-        for _ in range(TEMPOS_TRIED - 1):
-            best = 0
-            for ratio in range(len(found)):
-                best = ratio if found[ratio] > found[best] else best
-            masks[pair] |= 1 << best
-            found[best] = -1
 
 
 @jit

@@ -3,129 +3,173 @@
 import heapq
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from gpualign.backends import MODES
 from gpualign.backends.base import Backend
-from gpualign.backends.problems import ONLY_PAIR
+from gpualign.backends.problems import ONLY_PAIR, Sequences
 from gpualign.core.packed import Packed
 from gpualign.melody import Melody
 from gpualign.methods.sequence.alignment import Alignment, Step, operation_of
-from gpualign.methods.sequence.encoding import EncodedMelodies, note_edges
+from gpualign.methods.sequence.encoding import source_notes
+from gpualign.methods.sequence.excerpts import ExcerptView
 from gpualign.methods.sequence.traceback import Notes, Path, check_traceable, optimal_path
-from gpualign.support.arrays import Bools
-from gpualign.support.errors import GpualignError
+from gpualign.methods.sequence.views import Outcome, Trials
+from gpualign.support.arrays import Bools, Floats, Ints
 from gpualign.support.parallel import Result, interruptibly
 
 if TYPE_CHECKING:
     from gpualign.methods.sequence.method import MongeauSankoff
 
+FEWEST_IN_A_MOTIF = 4
+MOST_PASSED_OVER = 200
+"""After this many passages of fewer notes, nothing that is left is worth its time."""
+
 
 class Placement(NamedTuple):
-    """One transposition and tempo of a pair, with the back end's score for it."""
+    """One of a batch of trials, with the back end's score for it."""
 
-    query: EncodedMelodies
-    shift: int
+    trials: Trials
+    number: int
     score: int
     distance: float
     similarity: float
+
+    def of(self, values: Floats | Ints | float) -> float:
+        """Its own among values that the trials have one each of, or share."""
+        return float(np.broadcast_to(values, len(self.trials.shifts))[self.number])
+
+    @property
+    def unit(self) -> float:
+        """The integer score that makes one unit of distance."""
+        return self.trials.pricing.scale * self.of(self.trials.units)
+
+    def notes(self) -> tuple[Notes, Notes]:
+        """The query, and the target as shifted."""
+
+        def one(batch: Sequences, items: Ints) -> Notes:
+            span = slice(*batch.starts[items[self.number] :][:2])
+            return Notes(batch.codes[span], batch.lengths[span])
+
+        query, target = map(one, self.trials[:2], self.trials.pairs)
+        shifted = self.trials.pricing.costs.shifted[self.trials.shifts[self.number], target.codes]
+        return query, Notes(shifted, target.lengths)
 
 
 class Tracer:
     def __init__(self, method: "MongeauSankoff", a: Melody, b: Melody, backend: Backend) -> None:
         check_traceable(len(a), len(b))
-        self._method, self._a, self._b = method, a, b
+        self._method, self._a, self._b, self._backend = method, a, b, backend
         self._query, self._target = (method.encode(Packed.of([each])) for each in (a, b))
-        self._placements: list[Placement] = []
-        for trials in method.trials(self._query, self._target, ONLY_PAIR):
-            raw = self._waiting(
-                partial(method.run, trials, self._target, backend), len(trials.shifts)
-            )
-            rows = zip(trials.shifts, raw, *method.scaled(raw, trials, self._target), strict=True)
-            self._placements += (Placement(trials.queries, *row) for row in rows)
 
     def best(self) -> Alignment:
-        placement = min(self._placements, key=lambda each: (-each.similarity, each.distance))
-        return self._alignment(placement, self._path(placement, None))
+        found = self._method.outcomes(
+            self._query, self._target, ONLY_PAIR, np.zeros(1), self._backend
+        )
+        placement = min(
+            self._waiting(lambda: [each for outcome in found for each in _placements(*outcome)]),
+            key=lambda p: (-p.similarity, MODES.index(p.trials.pricing.costs.mode), p.distance),
+        )
+        return self._alignment(placement, self._path(placement, None), placement.similarity)
 
-    def passages(self) -> Iterator[Alignment]:
-        """Local alignments that share no cell of the table, best first.
+    def passages(self, view: ExcerptView) -> Iterator[Alignment]:
+        """Local alignments of several notes that share no cell of the table, best first.
 
         Against itself, a melody has the diagonal and all below it masked, so that each repeat is
         found once, from its earlier place to its later one.
         """
-        model = self._method.model
-        if self._method.k2 > model.k1:
-            raise GpualignError(f"k2 must be at most k1, {model.k1}, or every passage is the whole")
-        shape = len(self._query.notes.codes) + 1, len(self._target.notes.codes) + 1
+        melodies = self._query.melodies, self._target.melodies
+        trials = view.motif_trials(self._query, self._target, ONLY_PAIR)
+        outcome = self._waiting(
+            lambda: trials.run(self._backend, melodies, ONLY_PAIR), len(trials.shifts)
+        )
+        placements = _placements(trials, outcome)
+        shape = self._query.sizes[0] + 1, self._target.sizes[0] + 1
         used = np.tri(*shape, dtype=bool) if self._a is self._b else np.zeros(shape, bool)
         # Masking only lowers a quality, so a placement is traced again only when it leads.
-        leaders = [
-            (-each.score / self._unit(each), number, -1)
-            for number, each in enumerate(self._placements)
-        ]
+        leaders = [(-each.score / each.unit, each.number, -1) for each in placements]
         paths: dict[int, Path] = {}
         heapq.heapify(leaders)
-        found = 0
-        while leaders[0][0] < 0:
+        found = too_short = 0
+        while leaders[0][0] < 0 and too_short < MOST_PASSED_OVER:
             _, number, as_of = leaders[0]
-            placement = self._placements[number]
             if as_of == found:
-                yield self._alignment(placement, paths[number])
+                if np.ptp(paths[number].corners, axis=0).min() >= FEWEST_IN_A_MOTIF:
+                    yield self._alignment(placements[number], paths[number], None)
+                else:
+                    too_short += 1
                 for cells in _cells_of(paths[number]):
                     used[cells] = True
                 found += 1
                 continue
             if number not in paths or any(used[at].any() for at in _cells_of(paths[number])):
-                paths[number] = self._path(placement, used)
-            quality = paths[number].score / self._unit(placement)
-            heapq.heapreplace(leaders, (-quality, number, found))
-
-    def _unit(self, placement: Placement) -> float:
-        unit = self._method.unit(placement.query, self._target, ONLY_PAIR)
-        return self._method.pricing.scale * float(np.ravel(unit)[0])
+                paths[number] = self._path(placements[number], used)
+            heapq.heapreplace(
+                leaders, (-paths[number].score / placements[number].unit, number, found)
+            )
 
     def _path(self, placement: Placement, used: Bools | None) -> Path:
-        costs = self._method.pricing.costs
+        costs = placement.trials.pricing.costs
         if costs.k2 == costs.k1 and used is None:
             costs = replace(costs, mode="global", k2=0)
-        query, target = placement.query.notes, self._target.notes
-        shifted = Notes(costs.shifted[placement.shift, target.codes], target.lengths)
-        return self._waiting(
-            partial(optimal_path, Notes(query.codes, query.lengths), shifted, costs, used)
-        )
+        return self._waiting(lambda: optimal_path(*placement.notes(), costs, used))
 
     def _waiting(self, work: Callable[[], Result], tables: int = 1) -> Result:
         return interruptibly(work, len(self._a) * len(self._b) * tables)
 
-    def _alignment(self, placement: Placement, path: Path) -> Alignment:
-        method, unit = self._method, self._unit(placement)
-        edges_a, edges_b = (
-            note_edges(m.pitches, method.model).tolist() for m in (self._a, self._b)
-        )
-        moves = zip(pairwise(path.corners.tolist()), path.costs.tolist(), strict=True)
-        steps = tuple(
-            Step(
-                operation_of(down - i, across - j),
-                range(edges_a[i], edges_a[down]),
-                range(edges_b[j], edges_b[across]),
-                cost / unit,
-            )
-            for ((i, j), (down, across)), cost in moves
-        )
-        query, target = placement.query.notes, self._target.notes
+    def _alignment(self, placement: Placement, path: Path, similarity: float | None) -> Alignment:
+        """With no `similarity`, it is that of the aligned stretches to each other."""
+        trials, unit, (query, target) = placement.trials, placement.unit, placement.notes()
         (top, left), (bottom, right) = path.corners[[0, -1]]
         aligned = int(query.lengths[top:bottom].sum() + target.lengths[left:right].sum())
-        cost = int(path.costs.sum())
-        quality, similarity = method.pricing.k2 * aligned - cost, placement.similarity
-        if method.mode == "local":
-            similarity = method.local_similarities(quality, query.totals, target.totals)[0]
-        ratio = float(placement.query.time_scales[0] / self._target.time_scales[0])
-        scores = cost / unit, float(similarity), quality / unit
-        return Alignment((self._a, self._b), method.mode, steps, scores, ratio)
+        cost, (costs, scale, _) = int(path.costs.sum()), trials.pricing
+        if similarity is None:
+            similarity = 1 - cost / (costs.k1 * aligned)
+        scores = cost / unit, float(similarity), (self._method.k2 * scale * aligned - cost) / unit
+        steps = tuple(self._steps(path.corners, (path.costs / unit).tolist(), trials.folded))
+        return Alignment(
+            (self._a, self._b), costs.mode, steps, scores, placement.of(trials.tempo_ratios)
+        )
+
+    def _steps(self, corners: Ints, costs: list[float], folded: bool) -> Iterator[Step]:
+        """Steps over the melodies' own notes. A repeat that was folded away costs nothing."""
+        sides = self._query.melodies, self._target.melodies
+        notes = [source_notes(side, self._method.model, folded=folded) for side in sides]
+        ends = len(self._a), len(self._b)
+        firsts = [[*side[0].tolist(), end] for side, end in zip(notes, ends, strict=True)]
+        stops = [side[1].tolist() for side in notes]
+        for (start, end), cost in zip(pairwise(corners.tolist()), costs, strict=True):
+            operation = operation_of(end[0] - start[0], end[1] - start[1])
+            runs = [_runs(firsts[side], stops[side], start[side], end[side]) for side in (0, 1)]
+            at = [runs[0][0][0], runs[1][0][0]]
+            yield Step(operation, at[0], at[1], cost)
+            for side in (0, 1):
+                for run, is_repeat in runs[side][1:]:
+                    at = [range(at[0].stop, at[0].stop), range(at[1].stop, at[1].stop)]
+                    at[side] = run
+                    yield Step("repeat" if is_repeat else operation, at[0], at[1], 0.0)
+
+
+def _placements(trials: Trials, outcome: Outcome) -> list[Placement]:
+    return [Placement(trials, n, *row) for n, row in enumerate(zip(*outcome, strict=True))]
+
+
+def _runs(firsts: list[int], stops: list[int], start: int, end: int) -> list[tuple[range, bool]]:
+    """The notes behind encoded notes `start` to `end`, as runs that are or are not repeats."""
+    runs, opening = [], firsts[start]
+    for note in range(start, end):
+        if stops[note] < firsts[note + 1]:
+            runs += [
+                (range(opening, stops[note]), False),
+                (range(stops[note], firsts[note + 1]), True),
+            ]
+            opening = firsts[note + 1]
+    return (
+        runs if runs and opening == firsts[end] else [*runs, (range(opening, firsts[end]), False)]
+    )
 
 
 def _cells_of(path: Path) -> Iterator[tuple[slice, slice]]:

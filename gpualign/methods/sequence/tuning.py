@@ -21,6 +21,8 @@ def moves_for(model: Model) -> Iterator[Move]:
         yield partial(_with_intervals_moved, table, range(1, 7), 2 * step)
         for name in MARKS if overlay else ("k1",):
             yield partial(_with_weight_moved, name, step)
+        if model.ornaments:
+            yield partial(_with_ornaments_moved, step)
     for longest in (2, 4, math.inf):
         yield partial(replace, longest=longest)
     for mean in ("arithmetic", "geometric"):
@@ -36,6 +38,10 @@ def _with_intervals_moved(name: str, intervals: range, step: float, model: Model
 def _with_weight_moved(name: str, step: float, model: Model) -> Model:
     weight = _moved(getattr(model, name), step)
     return replace(model, **{name: weight}) if weight or name != "k1" else model  # type: ignore[arg-type]
+
+
+def _with_ornaments_moved(step: float, model: Model) -> Model:
+    return replace(model, ornaments=max(_moved(model.ornaments, step), 1))
 
 
 def _moved(weight: float, step: float) -> float:

@@ -36,8 +36,9 @@ class EditDistance(Method[EncodedTrees]):
     """What the three methods share, once each has made its trees."""
 
     def __post_init__(self) -> None:
-        if self.mode != "global":
+        if self.mode not in ("global", "auto"):
             raise GpualignError("this method compares whole melodies, so the mode must be global")
+        vars(self)["mode"] = "global"
 
     @abstractmethod
     def trees(self, melodies: Packed) -> Labelled: ...
@@ -47,18 +48,29 @@ class EditDistance(Method[EncodedTrees]):
         """One melody's tree as objects, in postorder."""
 
     @property
-    def kernel(self) -> Kernel:
-        return "tree"
+    def kernels(self) -> tuple[Kernel, ...]:
+        return ("tree",)
 
     def encode(self, melodies: Packed) -> EncodedTrees:
         return self._encoded(melodies, self.trees(melodies))
 
     def score(
-        self, queries: EncodedTrees, targets: EncodedTrees, pairs: Pairs, backend: Backend
+        self,
+        queries: EncodedTrees,
+        targets: EncodedTrees,
+        pairs: Pairs,
+        backend: Backend,
+        threshold: float = 0,
     ) -> Scores:
-        costs = self._costs(queries.alphabet, targets.alphabet)
-        distances = backend.tree_distances(queries.trees, targets.trees, pairs, costs) / costs.indel
-        return Scores(distances, _similarities(distances, queries, targets, pairs))
+        costs, distances = (
+            self._costs(queries.alphabet, targets.alphabet),
+            np.full(len(pairs.queries), np.inf),
+        )
+        near = self.upper_bounds(queries, targets, pairs) >= threshold if threshold else slice(None)
+        found = backend.tree_distances(queries.trees, targets.trees, pairs.take(near), costs)
+        distances[near] = found / costs.indel
+        similarities = _similarities(distances, queries, targets, pairs)
+        return Scores(distances, similarities, np.zeros(len(distances), np.int8))
 
     def upper_bounds(self, queries: EncodedTrees, targets: EncodedTrees, pairs: Pairs) -> Floats:
         """Each surplus leaf and each surplus inner node costs an edit."""
@@ -71,7 +83,7 @@ class EditDistance(Method[EncodedTrees]):
         costs = self._costs(query.alphabet, target.alphabet)
         steps = tuple(steps_between(query.trees, target.trees, nodes_a, nodes_b, costs))
         scores = self.score(query, target, ONLY_PAIR, backend)
-        distance, similarity = (float(column[0]) for column in scores)
+        distance, similarity = (float(column[0]) for column in scores[:2])
         return TreeAlignment(a, b, nodes_a[-1], nodes_b[-1], distance, similarity, steps)
 
     def tree_of(self, melody: Melody) -> tuple[Melody, list[Node], EncodedTrees]:
@@ -90,6 +102,10 @@ class EditDistance(Method[EncodedTrees]):
 @dataclass(frozen=True)
 class StringEdit(EditDistance):
     """The paper's ST: unit-cost edit distance between strings of (interval, length)."""
+
+    @property
+    def ignores(self) -> set[str]:
+        return {"key", "meter", "chords"}
 
     def trees(self, melodies: Packed) -> Labelled:
         return strings(melodies)
@@ -111,6 +127,10 @@ class TreeEdit(EditDistance):
         super().__post_init__()
         if str(self.prune) not in get_args(Pruning):
             raise GpualignError(f"prune must be one of {', '.join(get_args(Pruning))}")
+
+    @property
+    def ignores(self) -> set[str]:
+        return {*["key"] * (self.labels == "interval"), *["chords"] * (not self.polyphonic)}
 
     def motifs(self, a: Melody, b: Melody, backend: Backend) -> Iterator[Motive]:
         return find_motives(self, (a,) if b is a else (a, b), backend)

@@ -157,7 +157,7 @@ def _matches(
             bounds = method.upper_bounds(batch, batch, _against(shape, shapes))
             near = shapes[(bounds >= LEAST_SIMILARITY) & (shapes != shape)]
             cells += len(shapes) + int(batch.sizes[shape] * batch.sizes[near].sum())
-            distances, similarities = method.score(batch, batch, _against(shape, near), backend)
+            distances, similarities, _ = method.score(batch, batch, _against(shape, near), backend)
             close = batch.notes[shape] - 2 * distances >= MIN_NOTES
             for i in np.argsort(distances, kind="stable"):
                 if close[i] and similarities[i] >= LEAST_SIMILARITY:
