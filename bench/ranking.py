@@ -1,6 +1,7 @@
-"""Ranking quality: labelled families, played-out repeats, and damaged excerpts.
+"""Ranking quality: families, variations, repeats, quotations and damaged excerpts.
 
-python -m bench.ranking [families] [repeats] [excerpts] [--every N] [--seed N]
+python -m bench.ranking [families] [variations] [repeats] [quotations] [excerpts]
+    [--every N] [--seed N]
 """
 
 import argparse
@@ -23,7 +24,6 @@ RANKINGS: dict[str, dict[str, Any]] = {
     "`variants --expand`": {"expand": True},
 }
 RATIOS = (0.5, 0.75, 1, 1.5, 2)
-SAME_TUNE = 0.8  # Nottingham holds some tunes twice
 
 
 def families(options: argparse.Namespace) -> None:
@@ -36,20 +36,68 @@ def families(options: argparse.Namespace) -> None:
         print(f"| {title} |", " | ".join(cells), "|")
 
 
+def variations(options: argparse.Namespace) -> None:
+    """How often a variation's nearest theme phrase is from its own set."""
+    themes, phrases = (
+        ga.Corpus(DATA / "mozart-variations" / each) for each in ("themes", "variations")
+    )
+    for title, ranking in [("`paper`", {"model": "paper"}), ("`variants`", {})]:
+        for mode in ("global", "auto"):
+            found = ga.search_many(themes, phrases, top=1, mode=mode, **ranking)
+            print(f"{title}, {mode}: {np.mean([h.match[:4] == h.query[:4] for (h,) in found]):.1%}")
+    split = [ga.similarity(tune, in_halves(tune)) for tune in ga.Corpus(DATA / "folk" / "tunes")]
+    print(f"folk tunes against themselves with each note split in two: at least {min(split):.3f}")
+
+
+def in_halves(tune: Melody) -> Melody:
+    return Melody.from_notes((pitch, length / 2) for pitch, length in tune.notes for _ in range(2))
+
+
 def repeats(options: argparse.Namespace) -> None:
-    """Each tune as written is sought among all as played out, and the other way round."""
+    """Each tune as written against itself played out, and among all the others played out."""
     written, played = (ga.Corpus(DATA / "nottingham" / "abc", repeats=r) for r in (False, True))
-    both = [m.name for m in written if m.name in played.names and len(played[m.name]) > len(m)]
-    for title, source, corpus in [("written", written, played), ("played out", played, written)]:
-        queries = [source[name] for name in both[:: options.every]]
-        best = [hits[0] for hits in ga.search_many(corpus, queries, top=1)]
-        own = np.mean([hit.match == hit.query for hit in best])
-        same = np.mean([_is_same_tune(corpus[hit.query], hit.melody) for hit in best])
-        print(f"{len(best)} tunes {title}: own form first {own:.1%}, it or a copy {same:.1%}")
+    both = [m for m in written if m.name in played and len(played[m.name]) > len(m)][
+        :: options.every
+    ]
+    for model in ("variants", "copies"):
+        close = np.mean([ga.similarity(m, played[m.name], model=model) >= 0.9 for m in both])
+        print(f"{len(both)} tunes with repeats, `{model}`: {close:.1%} score 0.9 or more")
+    own = np.mean([hit.match == hit.query for (hit,) in ga.search_many(played, both, top=1)])
+    print(f"their own played-out form is first for {own:.1%}")
 
 
-def _is_same_tune(a: Melody, b: Melody) -> bool:
-    return max(ga.similarity(*pair, mode="within") for pair in [(a, b), (b, a)]) >= SAME_TUNE
+def quotation_of(source: Melody, rng: np.random.Generator) -> Melody:
+    """8 to 80 notes, often the opening, in any key and tempo, with any last length."""
+    sounding = np.flatnonzero(source.pitches != REST)
+    size = min(int(rng.integers(8, 81)), len(sounding))
+    first = int(rng.integers(len(sounding) - size + 1)) * (rng.random() > 0.25)
+    *notes, (last, length) = source[sounding[first] : sounding[first + size - 1] + 1].notes
+    notes.append((last, rng.choice([length, 0.5, 1, 4])))
+    shift, ratio = (
+        int(rng.integers(-12, 13)),
+        rng.choice([1 / 4, 1 / 3, 1 / 2, 3 / 4, 1, 1.5, 2, 3, 4]),
+    )
+    return Melody.from_notes((p and p + shift, n * ratio) for p, n in notes)
+
+
+def quotations(options: argparse.Namespace) -> None:
+    from music21 import common
+
+    rng, shipped = np.random.default_rng(options.seed), common.getCorpusFilePath()
+    quartets = [
+        f for c in ("haydn", "mozart", "beethoven") for f in sorted((shipped / c).rglob("*.mxl"))
+    ]
+    sources = {name: DATA / name for name in ("chorales", "k265", "fugues/scores")} | {
+        "quartets": quartets
+    }
+    for name, source in sources.items():
+        corpus = ga.Corpus(source)
+        chosen = rng.integers(len(corpus), size=500 // options.every).tolist()
+        found = ga.search_many(corpus, [quotation_of(corpus[i], rng) for i in chosen], threshold=1)
+        exact = np.mean(
+            [i in {h.index for h in hits} for i, hits in zip(chosen, found, strict=True)]
+        )
+        print(f"{name}: {exact:.1%} of {len(chosen)} quotations score 1 against their source")
 
 
 def excerpt_of(source: Melody, ratio: float, rng: np.random.Generator) -> Melody:
@@ -77,7 +125,9 @@ def excerpts(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    experiments = {each.__name__: each for each in (families, repeats, excerpts)}
+    experiments = {
+        each.__name__: each for each in (families, variations, repeats, quotations, excerpts)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="|".join(experiments))
     parser.add_argument("--every", type=int, default=1, help="query with only every Nth tune")
