@@ -91,6 +91,14 @@ def test_splitting_every_note_changes_nothing(tune, pieces):
     assert ga.similarity(tune, split) >= 0.95
 
 
+def test_a_long_piece_is_not_taken_for_an_ornamented_phrase():
+    phrase = ga.Melody.from_notes("C4 E4 D4 G4")
+    piece = ga.Melody.from_notes(note for note in phrase.notes for _ in range(50))
+    played = replace(ga.Model.load("variants"), fold_repeats=False)
+    plain = ga.similarity(phrase, piece, model=replace(played, ornaments=0))
+    assert ga.similarity(phrase, piece, model=played) == plain < 0.5
+
+
 def test_an_ornamented_line_is_traced_as_fragmentations():
     found = ga.align("C4 E G:2 F D C:2", "C4:1/2 D:1/2 E:1/2 F:1/2 G:3/2 A:1/2 F:1/2 E:1/2 D C:2")
     assert [len(step.b) for step in found.steps] == [2, 2, 2, 2, 1, 1]

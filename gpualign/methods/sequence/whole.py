@@ -31,6 +31,8 @@ ORNAMENT_TOTAL = EQUAL_TOTAL // 48
 """The most that keeps the scores of an ornamented pair within 16 bits."""
 DIFFERENT = 1.3
 """The ratio from which two sizes differ."""
+MOST_DIVIDED = 10
+"""No ornaments multiply notes further, and the groups of a pass grow with this ratio."""
 LONGEST_THEME = 128
 """Between longer melodies, a pass costs too much to try on outlines that barely agree."""
 WORTH_HISTOGRAMS = 0.6
@@ -221,7 +223,7 @@ def _gate(sides: Any, trials: Any, folded: bool, as_encoded: Any, in_equal_time:
         ratio, alike = max(ratio, 1 / ratio), shared >= POINTS_OTHERWISE
         is_theme = min(query_sizes[query], target_sizes[target]) <= LONGEST_THEME
         may_be_ornamented = is_theme and ratio > DIFFERENT and shared >= POINTS_IF_SIZES_DIFFER
-        in_equal_time[trial] = alike or may_be_ornamented
+        in_equal_time[trial] = (alike or may_be_ornamented) and ratio <= MOST_DIVIDED
         if folded:
             before = query_sizes[played_queries[trial]] / target_sizes[played_targets[trial]]
             as_encoded[trial] &= alike or max(before, 1 / before) > DIFFERENT * ratio
