@@ -23,7 +23,7 @@ from bench.datasets import DATA
 from bench.performance import perform
 from bench.reading import read_melodies
 from bench.workloads import command
-from gpualign.backends.problems import Keep
+from gpualign.backends.selection import Keep
 from gpualign.core.notation import REST, Tempo
 from gpualign.engine.gather import ranked
 from gpualign.engine.jobs import blocks

@@ -3,7 +3,6 @@
 import ctypes
 import subprocess
 import tempfile
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -34,12 +33,13 @@ def scalar_c(method, queries, targets, seconds):
 
     It compares the queries with a list that starts with them, so they count as targets too.
     """
-    notes = method.encode(Packed.of([*queries, *targets])).notes
-    notes = replace(notes, starts=notes.starts[: len(queries) + len(targets) + 1])
+    encoded, count = method.encode(Packed.of([*queries, *targets])), len(queries) + len(targets)
+    notes = encoded.notes(encoded.scaled)
+    notes = notes._replace(starts=notes.starts[: count + 1])
     costs = pricing_of(method.model, "global", 0).costs
     used, pitches = np.unique(notes.codes, return_inverse=True)
     # scalar.c has room for 128 codes. Which weights they hold does not change its speed.
-    notes = replace(notes, codes=(pitches % 128).astype(np.int16))
+    notes = notes._replace(codes=(pitches % 128).astype(np.int16))
     weights = np.zeros((128, 128), np.int32)
     weights[: len(used), : len(used)] = costs.weights[np.ix_(used[:128], used[:128])]
     arrays = [each.astype(np.int32) for each in (notes.starts, notes.codes, notes.lengths, weights)]
@@ -49,14 +49,14 @@ def scalar_c(method, queries, targets, seconds):
     def run(rows, columns):
         return _scalar_library()(rows, columns, *pointers[:4], costs.k1, pointers[4])
 
-    few = min(len(notes), 4)
+    few = min(count, 4)
     pairs = Pairs(np.zeros(few, np.int32), np.arange(few, dtype=np.int32))
     plain = LinkCosts(weights, np.arange(128, dtype=np.int16)[None], costs.k1)
     expected = choose_backend("reference").sequence_scores(
         notes, notes, pairs, np.zeros(few, np.uint8), plain
     )
     assert run(1, few) == expected.sum(), "scalar.c and the reference disagree"
-    best, _ = fastest(lambda: run(len(queries), len(notes)), seconds)
+    best, _ = fastest(lambda: run(len(queries), count), seconds)
     return int(notes.starts[len(queries)]) * int(notes.starts[-1]) / best / 1e9
 
 

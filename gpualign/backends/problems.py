@@ -1,19 +1,16 @@
 """What back ends are given: integer arrays and tables, with nothing musical left in them.
 
-Batches hash by identity, so a back end can keep what it derives from one, such as a copy on a
-device, in a `WeakKeyDictionary`.
+No array here changes once a back end has seen it, so its copy on a device can live as long as it.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from gpualign.backends import Mode
-from gpualign.support.arrays import Bools, Floats, Ints
+from gpualign.support.arrays import Bools, Ints
 
 
 class Pairs(NamedTuple):
@@ -26,97 +23,37 @@ class Pairs(NamedTuple):
         return Pairs(self.queries[which], self.targets[which])
 
 
-ONLY_PAIR = Pairs(np.zeros(1, np.int32), np.zeros(1, np.int32))
-"""For two batches of one."""
+class Sequences(NamedTuple):
+    """Sequence `i` has the one or more notes from `starts[i]` on."""
 
-
-class Selection(NamedTuple):
-    """Each of `rows` against each of `columns`, which index two batches."""
-
-    rows: Ints
-    columns: Ints
-    listed: bool = False
-    """Only `rows[i]` against `columns[i]`."""
-    diagonal: int | None = None
-    """If set, only the pairs with row < column + diagonal."""
-
-    def pairs(self) -> Pairs:
-        rows, columns = self[:2]
-        if not self.listed:
-            rows, columns = rows.repeat(len(columns)), np.tile(columns, len(rows))
-        pairs = Pairs(rows, columns)
-        return pairs if self.diagonal is None else pairs.take(rows < columns + self.diagonal)
-
-
-class Keep(NamedTuple):
-    """Which scored pairs a search returns. By default it returns all."""
-
-    top: int | None = None
-    """Each query's best so many, with all that tie for last place."""
-    threshold: float | None = None
-
-
-BLOCK_TYPES = ("<i4", "<i4", "<f8", "<f8", "<i1")
-
-
-class Block(NamedTuple):
-    """Scored pairs."""
-
-    queries: Ints
-    targets: Ints
-    distances: Floats
-    similarities: Floats
-    modes: Ints
-    """int8 indices into `MODES`."""
-
-    @classmethod
-    def empty(cls) -> "Block":
-        return cls._make(np.empty(0, kind) for kind in BLOCK_TYPES)
-
-    def take(self, which: Ints) -> "Block":
-        return Block._make(column[which] for column in self)
-
-    def by_query(self) -> Iterator[slice]:
-        """Each run of pairs that have one query."""
-        edges = np.flatnonzero(np.diff(self.queries, prepend=-1, append=-1))
-        return starmap(slice, pairwise(edges.tolist()))
-
-
-@dataclass(frozen=True, eq=False)
-class Batch:
     starts: Ints
-    """int64, from 0. Item `i` has the one or more elements from `starts[i]` to `starts[i + 1]`."""
-
-    def __len__(self) -> int:
-        return len(self.starts) - 1
-
-    @cached_property
-    def sizes(self) -> Ints:
-        return self.starts[1:] - self.starts[:-1]
-
-
-@dataclass(frozen=True, eq=False)
-class Sequences(Batch):
+    sizes: Ints
     codes: Ints
-    """int16 for each note: its row and column in `LinkCosts.weights`."""
+    """int16 for each note. See `LinkCosts`."""
     lengths: Ints
     """int32 for each note, at least 1."""
     totals: Ints
-    """int64 for each sequence: the sum of its lengths."""
+    """The sum of each sequence's lengths."""
+
+    @classmethod
+    def of(cls, starts: Ints, codes: Ints, lengths: Ints) -> "Sequences":
+        """From notes that lie end to end, and int64 `starts` that end with their number."""
+        totals = np.add.reduceat(lengths, starts[:-1], dtype=np.int64)
+        return cls(starts, np.diff(starts), codes, lengths, totals)
 
 
 @dataclass(frozen=True, eq=False)
 class LinkCosts:
     """The Mongeau–Sankoff weights, scaled to whole numbers.
 
-    Query code `x` against target code `y`, in a pair with the uint8 shift `s`, costs
+    Query code `x` against target code `y`, in a pair with the shift `s`, costs
     `weights[x, shifted[s, y]]` for each tick of the shorter note. A `global` or `within` score is
     a distance, and a `local` score is the best quality. The caller sees to it that `ceiling`
     fits int32 for every pair.
     """
 
     weights: Ints
-    """int32 square table, none negative."""
+    """int32 table, none negative."""
     shifted: Ints
     """int16 table of shifts by codes."""
     k1: int
@@ -137,13 +74,27 @@ class LinkCosts:
 
 
 @dataclass(frozen=True, eq=False)
-class Trees(Batch):
-    """Ordered trees, with the nodes of each in postorder."""
+class Trees:
+    """Ordered trees, with the nodes of each in postorder. A batch hashes by identity."""
 
+    starts: Ints
+    """int64, from 0. Tree `i` has the one or more nodes from `starts[i]` to `starts[i + 1]`."""
     labels: Ints
     """int32 for each node: its row (in a query) or column (in a target) in `EditCosts.relabel`."""
     spans: Ints
     """int32 for each node: the number of nodes in its subtree, so 1 for a leaf."""
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return self.starts[1:] - self.starts[:-1]
+
+    @cached_property
+    def root_labels(self) -> Ints:
+        """The distinct ones."""
+        return np.flatnonzero(np.bincount(self.labels[self.starts[1:] - 1]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpualign.backends.problems import EditCosts, Pairs, Trees
+from gpualign.backends.problems import EditCosts, Trees
 from gpualign.support.arrays import Bools, Ints, starts_of
 from gpualign.support.errors import GpualignError
 from gpualign.support.jit import jit
@@ -77,11 +77,9 @@ def require_room(size: int) -> None:
         )
 
 
-def roots_are_linked(queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts) -> bool:
+def roots_are_linked(queries: Trees, targets: Trees, costs: EditCosts) -> bool:
     """Whether all roots link for free. Then a best mapping links them, so they can be left out."""
-    query_roots = queries.labels[queries.starts[1:][pairs.queries] - 1]
-    target_roots = targets.labels[targets.starts[1:][pairs.targets] - 1]
-    return not costs.relabel[query_roots, target_roots].any()
+    return not costs.relabel[queries.root_labels][:, targets.root_labels].any()
 
 
 def distinct_subtrees(

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpualign.backends import choose_backend
 from gpualign.backends.problems import Pairs
+from gpualign.backends.selection import Keep, Selection
 from gpualign.benchmark.synthetic import synthetic_tunes
 from gpualign.core.packed import Packed
 from gpualign.corpus.collection import Corpus
@@ -99,10 +100,9 @@ def check(method: AnyMethod, queries: Corpus, targets: Corpus, distances: Floats
         method.encode(Packed.of([corpus[index] for index in chosen[each].tolist()]))
         for corpus, chosen in [(queries, rows), (targets, columns)]
     )
-    expected = method.score(
-        next(sample), next(sample), Pairs(each, each), choose_backend("reference")
-    )
-    if not np.array_equal(distances[rows[each], columns[each]], expected.distances):
+    pairs, reference = Selection.of(Pairs(each, each)), choose_backend("reference")
+    expected = method.search(next(sample), next(sample), pairs, Keep(dense="distances"), reference)
+    if not np.array_equal(distances[rows[each], columns[each]], expected):
         raise GpualignError("a result differs from that of the reference back end")
 
 

@@ -5,7 +5,6 @@ import platform
 import click
 
 import gpualign as ga
-from gpualign.backends import CELLS_WORTH_A_GPU
 from gpualign.cli.command import Command
 from gpualign.cli.options import flags, group, printing
 from gpualign.cli.output import Printer
@@ -21,7 +20,7 @@ def info(printer: Printer) -> None:
     rows, threads = ga.info(), counted(thread_count(None), "thread")
     working = [row["backend"] for row in rows if row["works"]]
     small, large = "cpu" if "cpu" in working else working[0], working[0]
-    switch = f", and {large} from {CELLS_WORTH_A_GPU:,} pairs of notes up" * (small != large)
+    switch = f", or {large} where it would finish sooner" * (small != large)
     machine = f"gpualign {ga.__version__}, Python {platform.python_version()}, {threads}"
     printer.rows(rows, list(rows[0]), heading=[machine, f"auto picks {small}{switch}."])
 

@@ -1,17 +1,32 @@
 """Gathers a job's blocks into rankings and matrices."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from pathlib import Path
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-import psutil
 
-from gpualign.backends.problems import Block
+from gpualign.backends.selection import Block
 from gpualign.support.arrays import Floats, Ints
 from gpualign.support.errors import GpualignError
+from gpualign.support.jit import jit
+from gpualign.support.parallel import memory_size, threaded_map
 
 PAIRS_HELD = 1 << 20
+
+SCATTERING_THREADS = 4
+
+
+class Patch(NamedTuple):
+    """The values of a tile, row by row. In a triangle, only those with query < target."""
+
+    queries: Ints
+    targets: Ints
+    first_target: int
+    """What `targets` count from."""
+    triangle: bool
+    values: Floats
 
 
 def ranked(found: Iterable[Block], name_ranks: Ints, top: int | None) -> Block:
@@ -51,16 +66,16 @@ def first_of_each_query(
     return merged(parts)
 
 
-def rectangle(found: Iterable[Block], rows: Ints, columns: int, similarity: bool) -> Floats:
-    """Distances, or similarities, as a matrix of these queries, in rising order, by all targets."""
+def rectangle(found: Iterable[Patch], rows: Ints, columns: int) -> Floats:
+    """A matrix of these queries, in rising order, by all targets."""
     starts = np.zeros(rows[-1] + 1, np.int64)
     starts[rows] = columns * np.arange(len(rows))
-    return _scattered(found, starts, len(rows) * columns, similarity).reshape(len(rows), columns)
+    return _scattered(found, starts, len(rows) * columns).reshape(len(rows), columns)
 
 
-def condensed(found: Iterable[Block], count: int, similarity: bool) -> Floats:
+def condensed(found: Iterable[Patch], count: int) -> Floats:
     """The upper triangle, row by row, as SciPy has it."""
-    return _scattered(found, _row_starts(count), count * (count - 1) // 2, similarity)
+    return _scattered(found, _row_starts(count), count * (count - 1) // 2)
 
 
 def square_rows(triangle: Floats, count: int, diagonal: float) -> Iterator[Floats]:
@@ -77,21 +92,25 @@ def _row_starts(count: int) -> Ints:
     return rows * (2 * count - rows - 3) // 2 - 1
 
 
-def _scattered(found: Iterable[Block], row_starts: Ints, pairs: int, similarity: bool) -> Floats:
+def _scattered(found: Iterable[Patch], row_starts: Ints, pairs: int) -> Floats:
     # Check up front: with overcommit, a too-large allocation only fails when it is filled.
-    if pairs > PAIRS_HELD and 8 * pairs > (memory := _memory()):
+    if pairs > PAIRS_HELD and 8 * pairs > (memory := memory_size()):
         raise GpualignError(
             f"{pairs:,} pairs need {8 * pairs / 1e9:,.1f} GB, and the memory holds "
             f"{memory / 1e9:,.1f} GB; dedupe and batch need no matrix"
         )
-    values = np.empty(pairs)
-    for queries, targets, distances, similarities, _ in found:
-        values[row_starts[queries] + targets] = similarities if similarity else distances
-    return values
+    scatter = partial(_scatter, matrix := np.empty(pairs), row_starts)
+    run = map if pairs <= PAIRS_HELD else partial(threaded_map, threads=SCATTERING_THREADS)
+    deque(run(scatter, found), maxlen=0)
+    return matrix
 
 
-def _memory() -> int:
-    total: int = psutil.virtual_memory().total
-    with suppress(OSError, ValueError):  # psutil does not see a container's limit.
-        return min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return total
+@jit
+def _scatter(matrix: Floats, row_starts: Ints, patch: Patch) -> None:
+    at = 0
+    for query in patch.queries:
+        start, least = row_starts[query] + patch.first_target, query - patch.first_target
+        for target in patch.targets:
+            if not patch.triangle or target > least:
+                matrix[np.uint64(start + target)] = patch.values[np.uint64(at)]
+                at += 1

@@ -1,12 +1,12 @@
 """All that the engine knows of a corpus and of a method."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any, Protocol
 
 from gpualign.backends import Kernel
 from gpualign.backends.base import Backend
-from gpualign.backends.problems import Block, Keep, Selection
-from gpualign.support.arrays import Ints
+from gpualign.backends.selection import Block, Keep, Selection
+from gpualign.support.arrays import Floats, Ints
 
 Opaque = Any
 """Items, or their encoding, which the engine only caches and passes on."""
@@ -39,10 +39,19 @@ class Scorer(Protocol):
     @property
     def passes(self) -> int: ...
 
+    @property
+    def encoding(self) -> Hashable: ...
+
     def encode(self, items: Opaque, /) -> Opaque: ...
 
     def features(self, items: Opaque, /) -> Opaque: ...
 
     def search(
-        self, queries: Opaque, targets: Opaque, selection: Selection, keep: Keep, backend: Backend
-    ) -> Block: ...
+        self,
+        queries: Opaque,
+        targets: Opaque,
+        selection: Selection,
+        keep: Keep,
+        backend: Backend,
+        floors: Floats | None,
+    ) -> Block | Floats: ...

@@ -2,19 +2,22 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
-from gpualign.backends import choose_backend
+from gpualign.backends import Workload, choose_backend
 from gpualign.backends.base import Backend, TileSize
-from gpualign.backends.problems import Block, Keep
+from gpualign.backends.selection import Block, Keep
+from gpualign.engine.floors import Floors
+from gpualign.engine.gather import Patch
 from gpualign.engine.interface import Collection, Scorer
 from gpualign.engine.options import Execution
-from gpualign.engine.tiles import Job, Runner, Tile, compute, plan, plan_listed
-from gpualign.support.arrays import Ints
-from gpualign.support.parallel import BRIEF_CELLS, threaded_map
+from gpualign.engine.shards import total_size
+from gpualign.engine.tiles import Job, Outcome, Runner, Tile, compute, plan, plan_listed
+from gpualign.support.arrays import Floats, Ints
+from gpualign.support.parallel import BRIEF_CELLS, thread_count, threaded_map
 from gpualign.support.progress import progress
 
 if TYPE_CHECKING:
@@ -37,10 +40,48 @@ def blocks(
     checkpoint: "Checkpoint | None" = None,
 ) -> Iterator[Block]:
     """Score all queries, or the `chosen` ones. With no targets, score each pair of them once."""
-    job, targets = Job(method, keep, targets is None), queries if targets is None else targets
-    size = float((queries.sizes if chosen is None else queries.sizes[chosen]).sum())
-    cells = size * (size / 2 if job.triangle else float(targets.sizes.sum())) * method.passes
-    with _workers(job, execution, cells) as (limit, run), progress("Comparing", cells) as advance:
+    job = Job(method, keep, targets is None)
+    for _, block in _outcomes(job, queries, targets, execution, chosen, prefilter, checkpoint):
+        yield cast(Block, block)
+
+
+def patches(
+    method: Scorer,
+    queries: Collection,
+    targets: Collection | None,
+    execution: Execution,
+    *,
+    similarity: bool,
+    chosen: Ints | None = None,
+    checkpoint: "Checkpoint | None" = None,
+) -> Iterator[Patch]:
+    """Like `blocks`, for one value of every pair."""
+    job = Job(method, Keep(dense="similarities" if similarity else "distances"), targets is None)
+    for tile, values in _outcomes(job, queries, targets, execution, chosen, False, checkpoint):
+        rows, columns = tile.selection.rows + tile.queries.first, tile.selection.targets
+        yield Patch(rows, columns, tile.targets.first, job.triangle, cast(Floats, values))
+
+
+def _outcomes(
+    job: Job,
+    queries: Collection,
+    targets: Collection | None,
+    execution: Execution,
+    chosen: Ints | None,
+    prefilter: bool,
+    checkpoint: "Checkpoint | None",
+) -> Iterator[tuple[Tile, Outcome]]:
+    size, count = total_size(queries, chosen), len(queries if chosen is None else chosen)
+    faced = (size / 2, count / 2) if targets is None else (total_size(targets), len(targets))
+    targets, threads = targets or queries, thread_count(execution.get("threads"))
+    work = Workload(
+        size * faced[0] * job.method.passes, count * faced[1], size / max(count, 1), threads
+    )
+    floors = Floors(len(queries), len(targets), job.keep.top)
+    with (
+        _workers(job, execution, work) as (limit, run),
+        progress("Comparing", work.cells) as advance,
+    ):
         if prefilter:
             from gpualign.engine.prefilter import candidates
 
@@ -48,31 +89,37 @@ def blocks(
             tiles = plan_listed(job, limit, queries, targets, listed)
         else:
             tiles = plan(job, limit, queries, targets, chosen)
+        tiles = map(floors.given_to, tiles)
         results = (
             checkpoint.resume(run, (queries, targets), job, tiles) if checkpoint else run(tiles)
         )
-        for tile, block in results:
+        for tile, outcome in results:
+            floors.learn(outcome)
             advance(tile.cells)
-            yield block
+            yield tile, outcome
 
 
-def _workers(
-    job: Job, execution: Execution, cells: float
-) -> AbstractContextManager[tuple[TileSize, Runner]]:
+@contextmanager
+def _workers(job: Job, execution: Execution, work: Workload) -> Iterator[tuple[TileSize, Runner]]:
     name = execution.get("backend")
     if client := execution.get("client"):
         from gpualign.engine.remote import remote_workers
 
-        return remote_workers(client, job, name, cells)
-    backend = choose_backend(name, job.method.kernels, cells)
+        with remote_workers(client, job, name, work) as workers:
+            yield workers
+        return
+    backend = choose_backend(name, job.method.kernels, work)
     log.info("Back end: %s.", backend.name)
     threads = backend.threads(execution.get("threads"))
-    return nullcontext((backend.tile_size, partial(_run_here, job, backend, threads)))
+    try:
+        yield backend.tile_size, partial(_run_here, job, backend, threads)
+    finally:
+        backend.release()
 
 
 def _run_here(
     job: Job, backend: Backend, threads: int, tiles: Iterator[Tile]
-) -> Iterator[tuple[Tile, Block]]:
+) -> Iterator[tuple[Tile, Outcome]]:
     head = list(islice(tiles, 2))
     brief = len(head) < 2 and all(tile.cells < BRIEF_CELLS for tile in head)
     run = map if brief else partial(threaded_map, threads=threads)

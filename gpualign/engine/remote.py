@@ -12,12 +12,14 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from gpualign import __version__
-from gpualign.backends import Kernel, choose_backend
+from gpualign.backends import SMALL, Kernel, Workload, choose_backend
 from gpualign.backends.base import Backend, TileSize
-from gpualign.backends.problems import Block, Selection
+from gpualign.backends.selection import Selection
 from gpualign.engine.shards import Shard
-from gpualign.engine.tiles import Job, Runner, Tile, compute
+from gpualign.engine.tiles import Job, Outcome, Runner, Tile, compute
+from gpualign.support.arrays import Floats
 from gpualign.support.errors import GpualignError
+from gpualign.support.parallel import thread_count
 
 try:
     from distributed import Client, KilledWorker
@@ -40,16 +42,16 @@ class _Request(NamedTuple):
 
     backend: str | None
     kernels: tuple[Kernel, ...]
-    cells: float
+    work: Workload
     job_id: str
 
 
 @contextmanager
 def remote_workers(
-    client: Any, job: Job, backend: str | None, cells: float
+    client: Any, job: Job, backend: str | None, work: Workload
 ) -> Iterator[tuple[TileSize, Runner]]:
     """The tile size of the slowest worker, and the means to run tiles."""
-    request = _Request(backend, job.method.kernels, cells, uuid4().hex)
+    request = _Request(backend, job.method.kernels, work, uuid4().hex)
     with ExitStack() as stack:
         if isinstance(client, str):
             stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # It logs tracebacks.
@@ -82,7 +84,7 @@ def _tile_size(client: Any, request: _Request) -> TileSize:
             raise GpualignError(f"the worker at {worker} has another version, gpualign {answer[0]}")
         answers.append(answer)
     if not answers:
-        return _introduce(request._replace(backend=None, cells=0))[2]
+        return _introduce(request._replace(backend=None, work=SMALL))[2]
     _, names, sizes = zip(*answers, strict=True)
     log.info("Back end: %s. Dask workers: %d.", " and ".join(sorted(set(names))), len(names))
     smallest: TileSize = min(sizes)
@@ -91,7 +93,7 @@ def _tile_size(client: Any, request: _Request) -> TileSize:
 
 def _run(
     client: Any, job: Job, request: _Request, tiles: Iterator[Tile]
-) -> Iterator[tuple[Tile, Block]]:
+) -> Iterator[tuple[Tile, Outcome]]:
     sent: dict[object, Any] = {}
 
     def on_cluster(key: object, value: object) -> Any:
@@ -118,6 +120,7 @@ def _run(
                 on_cluster(tile.queries.key, tile.queries),
                 on_cluster(tile.targets.key, tile.targets),
                 tile.selection,
+                None if tile.floors is None else tile.floors.copy(),
                 request,
                 pure=False,
                 workers=worker,
@@ -140,7 +143,7 @@ def _threads_of(client: Any) -> list[str]:
     return [worker for _, worker in sorted(turns)]
 
 
-def _finished(client: Any, tile: Tile, future: Any) -> tuple[Tile, Block]:
+def _finished(client: Any, tile: Tile, future: Any) -> tuple[Tile, Outcome]:
     """Wait for a tile, and say so if no worker is left to compute it."""
     warned = False
     while not future.done():
@@ -158,7 +161,8 @@ def _finished(client: Any, tile: Tile, future: Any) -> tuple[Tile, Block]:
 
 @lru_cache(maxsize=8)
 def _backend_for(request: _Request) -> Backend:
-    return choose_backend(request.backend, request.kernels, request.cells)
+    work = request.work._replace(threads=thread_count(None))
+    return choose_backend(request.backend, request.kernels, work)
 
 
 def _introduce(request: _Request) -> tuple[str, str, TileSize]:
@@ -171,6 +175,11 @@ def _itself(value: object) -> object:
 
 
 def _compute(
-    job: Job, queries: Shard, targets: Shard, selection: Selection, request: _Request
-) -> Block:
-    return compute(job, Tile(queries, targets, selection, 0), _backend_for(request))
+    job: Job,
+    queries: Shard,
+    targets: Shard,
+    selection: Selection,
+    floors: Floats | None,
+    request: _Request,
+) -> Outcome:
+    return compute(job, Tile(queries, targets, selection, 0, floors), _backend_for(request))

@@ -1,12 +1,20 @@
 """Runs of a collection that are encoded together, and cached for the next query."""
 
 from collections import OrderedDict
+from functools import cached_property
 from threading import Lock
 from weakref import WeakKeyDictionary, proxy
 
+import numpy as np
+
 from gpualign.engine.interface import Collection, Opaque, Scorer
+from gpualign.support.arrays import Ints, remaining_from
+from gpualign.support.parallel import memory_size
 
 SHARDS_KEPT = 32
+"""So many are kept at once. More are kept for a collection that is searched again, if they fit."""
+BYTES_FOR_A_SEGMENT = 1 << 27
+"""Of the machine's memory: about four times what its encoding takes."""
 
 
 class Shard:
@@ -21,6 +29,21 @@ class Shard:
         self._items: list[Opaque] = []
         self._encoded: Opaque = None
 
+    @cached_property
+    def sizes(self) -> Ints:
+        return self._collection.sizes[self.first : self.stop]
+
+    @cached_property
+    def remaining(self) -> Ints:
+        """The total size of its items from each one on."""
+        return remaining_from(self.sizes)
+
+    @cached_property
+    def by_size(self) -> Ints:
+        """Largest first. The last vector of a run is partly empty, so it gets the shortest."""
+        order = np.argsort(self.sizes.clip(max=2**16 - 1).astype(np.uint16), kind="stable")
+        return order[::-1].astype(np.int32)
+
     def encoded(self) -> Opaque:
         with self._lock:
             if self._encoded is None:
@@ -30,24 +53,41 @@ class Shard:
 
     def __getstate__(self) -> dict[str, object]:
         items = self._items or list(self._collection.segments(self._segments, joined=True))
-        return vars(self) | dict.fromkeys(("_collection", "_encoded", "_lock")) | {"_items": items}
+        state = {
+            name: vars(self)[name] for name in ("first", "stop", "key", "_segments", "_method")
+        }
+        return state | {"_items": items, "_encoded": None}
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state, _lock=Lock())
 
 
-_kept: WeakKeyDictionary[Collection, OrderedDict[tuple[range, Scorer], Shard]] = WeakKeyDictionary()
+_kept: WeakKeyDictionary[Collection, OrderedDict[object, Shard | None]] = WeakKeyDictionary()
 _keeping = Lock()
 
 
 def shard_of(collection: Collection, segments: range, method: Scorer) -> Shard:
     """From a least-recently-used cache, which also keeps the shard's copy on a device alive."""
-    if len(collection.segment_starts) - 1 > SHARDS_KEPT * len(segments):
-        # A scan of so large a collection would evict each shard before its next use.
-        return Shard(collection, segments, method)
+    count, room = -(-(len(collection.segment_starts) - 1) // len(segments)), SHARDS_KEPT
+    if is_large := count > SHARDS_KEPT:
+        room = memory_size() // BYTES_FOR_A_SEGMENT // len(segments)
     with _keeping:
-        shards, key = _kept.setdefault(collection, OrderedDict()), (segments, method)
-        shards[key] = shard = shards.pop(key, None) or Shard(collection, segments, method)
-        if len(shards) > SHARDS_KEPT:
+        shards, key = _kept.setdefault(collection, OrderedDict()), (segments, method.encoding)
+        # A scan of too large a collection would evict each shard before its next use.
+        keeps = not is_large or (key in shards and count <= room)
+        shard = shards.pop(key, None) or Shard(collection, segments, method)
+        shards[key] = shard if keeps else None
+        if len(shards) > max(room, SHARDS_KEPT):
             shards.popitem(last=False)
         return shard
+
+
+_totals: WeakKeyDictionary[Collection, float] = WeakKeyDictionary()
+
+
+def total_size(collection: Collection, chosen: Ints | None = None) -> float:
+    if chosen is not None:
+        return float(collection.sizes[chosen].sum())
+    if collection not in _totals:
+        _totals[collection] = float(collection.sizes.sum())
+    return _totals[collection]

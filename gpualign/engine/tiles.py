@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gpualign.backends.base import Backend, TileSize
-from gpualign.backends.problems import Block, Keep, Pairs, Selection
+from gpualign.backends.problems import Pairs
+from gpualign.backends.selection import Block, Keep, Selection
 from gpualign.engine.interface import Collection, Scorer
-from gpualign.engine.shards import Shard, shard_of
-from gpualign.support.arrays import Ints, remaining_from, runs_within
+from gpualign.engine.shards import Shard, shard_of, total_size
+from gpualign.support.arrays import Floats, Ints, remaining_from, runs_within
 
 TILES_WANTED = 32  # So that a modest job still reaches many cores.
 SMALLEST_TILE = 1 / 5  # Of the largest. In less, the later passes leave most lanes empty.
@@ -30,10 +31,13 @@ class Tile(NamedTuple):
     selection: Selection
     cells: float
     """Its share of the whole job, for showing progress."""
+    floors: Floats | None = None
+    """For each query of the shard. They rise as other tiles finish."""
 
 
-Runner = Callable[[Iterator[Tile]], Iterator[tuple[Tile, Block]]]
-"""Computes tiles somewhere, and yields each with its block, in order."""
+Outcome = Block | Floats
+Runner = Callable[[Iterator[Tile]], Iterator[tuple[Tile, Outcome]]]
+"""Computes tiles somewhere, and yields each with its outcome, in order."""
 
 
 def plan(
@@ -43,32 +47,33 @@ def plan(
 
     In a triangle, the choice holds for the targets too.
     """
-    passes = job.method.passes
-    some_targets = job.triangle and chosen is not None
+    passes, some_targets = job.method.passes, job.triangle and chosen is not None
+    total = total_size(queries, chosen) * total_size(targets) * passes
     chosen = np.arange(len(queries)) if chosen is None else chosen
-    total = float(queries.sizes[chosen].sum()) * float(targets.sizes.sum()) * passes
-    cells = int(np.clip(total / TILES_WANTED, limit.cells * SMALLEST_TILE, limit.cells)) // passes
+    cells = int(min(max(total / TILES_WANTED, limit.cells * SMALLEST_TILE), limit.cells)) // passes
     for target_shard in _shards(targets, limit, job.method):
-        widths = targets.sizes[target_shard.first : target_shard.stop]
-        by_size = np.argsort(widths.clip(max=2**16 - 1).astype(np.uint16), kind="stable")
-        # The last vector is partly empty, so it gets the shortest.
-        by_size = by_size[::-1].astype(np.int32)
+        widths, by_size, remaining = (
+            target_shard.sizes,
+            target_shard.by_size,
+            target_shard.remaining,
+        )
         if some_targets:
             widths = widths * np.isin(np.arange(target_shard.first, target_shard.stop), chosen)
-            by_size = by_size[widths[by_size] > 0]
+            by_size, remaining = by_size[widths[by_size] > 0], remaining_from(widths)
         for query_shard in _shards(queries, limit, job.method):
             stop = min(query_shard.stop, target_shard.stop - 1 if job.triangle else len(queries))
             rows = chosen[slice(*chosen.searchsorted([query_shard.first, stop]))]
             if not len(rows) or not len(by_size):
                 continue
-            row_cells = queries.sizes[rows] * _size_faced(job, rows, target_shard.first, widths)
-            least = cells * len(by_size) * passes // limit.pairs
-            for start, end in runs_within(np.maximum(row_cells, least).clip(max=cells), cells):
+            faced = remaining[(rows + 1 - target_shard.first).clip(0) if job.triangle else 0]
+            row_cells = queries.sizes[rows] * faced
+            least = max(cells * len(by_size) * passes // limit.pairs, cells // limit.rows)
+            for start, end in runs_within(np.minimum(np.maximum(row_cells, least), cells), cells):
                 strip = float(row_cells[start:end].sum())
                 local_rows = (rows[start:end] - query_shard.first).astype(np.int32)
                 pieces = strip / cells if end - start == 1 or strip > 2 * cells else 1
-                for columns, share in _column_runs(by_size, widths, pieces, limit.lanes):
-                    selection = Selection(local_rows, columns)
+                for span, share in _column_runs(by_size, widths, pieces, limit.lanes):
+                    selection = Selection(local_rows, by_size, span)
                     yield Tile(query_shard, target_shard, selection, strip * share * passes)
 
 
@@ -87,7 +92,8 @@ def plan_listed(
         rows, columns = pairs.queries[order], pairs.targets[order]
         # A query's few targets take as long as a full vector of them.
         cells = queries.sizes[rows] * widths[order] * max(passes, limit.lanes // 4)
-        cells = cells.clip(limit.cells * passes // limit.pairs, limit.cells)
+        least = np.where(np.diff(rows, prepend=-1), limit.cells // limit.rows, 0)
+        cells = cells.clip(least + limit.cells * passes // limit.pairs, limit.cells)
         for query_shard in _shards(queries, limit, job.method):
             here = np.arange(*rows.searchsorted([query_shard.first, query_shard.stop]))
             for target_shard in _shards(targets, limit, job.method) if len(here) else ():
@@ -96,17 +102,20 @@ def plan_listed(
                 for start, stop in runs_within(cells[held], limit.cells):
                     run = held[start:stop]
                     local = rows[run] - query_shard.first, columns[run] - target_shard.first
-                    selection = Selection(*local, listed=True)
+                    selection = Selection.of(Pairs(*local))
                     yield Tile(query_shard, target_shard, selection, share * len(run) / len(rows))
 
 
-def compute(job: Job, tile: Tile, backend: Backend) -> Block:
-    """A pure function of the job and the tile. The block's indices are in the whole collections."""
-    queries, targets, selection, _ = tile
+def compute(job: Job, tile: Tile, backend: Backend) -> Outcome:
+    """A block's indices are in the whole collections."""
+    queries, targets, selection, _, floors = tile
     if job.triangle:
         selection = selection._replace(diagonal=targets.first - queries.first)
-    block = job.method.search(queries.encoded(), targets.encoded(), selection, job.keep, backend)
-    return Block(block.queries + queries.first, block.targets + targets.first, *block[2:])
+    sides = queries.encoded(), targets.encoded()
+    found = job.method.search(*sides, selection, job.keep, backend, floors)
+    if not isinstance(found, Block):
+        return found
+    return Block(found.queries + queries.first, found.targets + targets.first, *found[2:])
 
 
 def _shards(corpus: Collection, limit: TileSize, method: Scorer) -> Iterator[Shard]:
@@ -115,20 +124,14 @@ def _shards(corpus: Collection, limit: TileSize, method: Scorer) -> Iterator[Sha
         yield shard_of(corpus, segments[first : first + limit.segments], method)
 
 
-def _size_faced(job: Job, rows: Ints, first_target: int, widths: Ints) -> Ints:
-    if not job.triangle:
-        return np.full(len(rows), widths.sum())
-    return np.asarray(remaining_from(widths)[(rows + 1 - first_target).clip(0)])
-
-
 def _column_runs(
     by_size: Ints, widths: Ints, pieces: float, lanes: int
-) -> Iterator[tuple[Ints, float]]:
+) -> Iterator[tuple[slice, float]]:
     """Split the targets into about so many runs of equal work, each with its share of the work."""
     if pieces <= 1:
-        yield by_size, 1.0
+        yield slice(None), 1.0
         return
     sizes = np.add.reduceat(widths[by_size], np.arange(0, len(by_size), lanes))
     total = int(sizes.sum())
     for start, stop in runs_within(sizes, int(total / np.ceil(pieces)) + 1):
-        yield by_size[start * lanes : stop * lanes], int(sizes[start:stop].sum()) / total
+        yield slice(start * lanes, stop * lanes), int(sizes[start:stop].sum()) / total

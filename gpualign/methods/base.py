@@ -1,15 +1,17 @@
 """A method: one object that holds its settings, and encodes, bounds, scores and traces."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, Self, TypeVar
-
-import numpy as np
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
 
 from gpualign.backends import Kernel
 from gpualign.backends.base import Backend
-from gpualign.backends.problems import Block, Keep, Pairs, Selection
+from gpualign.backends.board import Board
+from gpualign.backends.processor import Processor
+from gpualign.backends.selection import Keep, Selection
+from gpualign.backends.trials import Records
 from gpualign.core.packed import Packed
 from gpualign.melody import Melody
 from gpualign.methods import AskedMode
@@ -24,16 +26,8 @@ if TYPE_CHECKING:
 Move = Callable[[Model], Model]
 
 
-class Scores(NamedTuple):
-    """One value for each pair, as in a `Block`."""
-
-    distances: Floats
-    similarities: Floats
-    modes: Ints
-
-
 class Encoded(Protocol):
-    """Melodies as one method's integers."""
+    """Melodies as one method's integers. It pickles, so that it can be kept on disk."""
 
     @property
     def sizes(self) -> Ints:
@@ -76,35 +70,37 @@ class Method(ABC, Generic[E]):
     def in_mode(self, mode: AskedMode) -> Self:
         return replace(self, mode=mode)
 
+    @property
+    def encoding(self) -> Hashable:
+        """The settings that `encode` depends on, with a `repr` that holds them all."""
+        return self
+
     @abstractmethod
     def encode(self, melodies: Packed) -> E: ...
 
     @abstractmethod
     def score(
-        self, queries: E, targets: E, pairs: Pairs, backend: Backend, threshold: float = 0
-    ) -> Scores:
-        """A pair that a bound keeps under the `threshold` may get any similarity under it."""
+        self, queries: E, targets: E, processor: Processor, rows: Records, board: Board
+    ) -> None:
+        """Put each pair's score on the board, unless a bound keeps it under its floor.
+
+        All that is done for each pair is a portable loop or a recurrence of the processor.
+        """
 
     @abstractmethod
     def align(self, a: Melody, b: Melody, backend: Backend) -> Trace: ...
 
     def search(
-        self, queries: E, targets: E, selection: Selection, keep: Keep, backend: Backend
-    ) -> Block:
-        """Score a block of pairs, and return those that `keep` asks for."""
-        pairs = selection.pairs()
-        if not len(pairs.queries):
-            return Block.empty()
-        block = Block._make(
-            [*pairs, *self.score(queries, targets, pairs, backend, keep.threshold or 0)]
-        )
-        if not any(keep):
-            return block
-        kept = block.similarities >= (keep.threshold or -np.inf)
-        for run in block.by_query() if keep.top else ():
-            if len(row := block.similarities[run]) > (top := keep.top or 0):
-                kept[run] &= row >= np.partition(row, -top)[-top]
-        return block.take(np.flatnonzero(kept))
+        self,
+        queries: E,
+        targets: E,
+        selection: Selection,
+        keep: Keep,
+        backend: Backend,
+        floors: Floats | None = None,
+    ) -> Any:
+        """Have the back end score a block of pairs. See `Backend.search`."""
+        return backend.search(partial(self.score, queries, targets), selection, keep, floors)
 
     def features(self, melodies: Packed) -> "csr_array":
         """For the prefilter, a sparse table of melodies by features that similar ones share."""

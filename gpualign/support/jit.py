@@ -59,11 +59,12 @@ else:
         del sys.modules[_BLAS]
 
 
-def jit(function: Function) -> Function:
+def jit(function: Function, **options: bool) -> Function:
     """Compile on first call, cache on disk where possible, and release the GIL while running."""
     if NUMBA_PROBLEM:
         return function
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    options |= {"nogil": True, "no_cfunc_wrapper": True}
+    compiled = numba.njit(error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # Numba found no writable folder.
         compiled._cache = _OptionalCache(function)
     return cast(Function, compiled)

@@ -1,11 +1,13 @@
-"""An ordered, bounded map over threads that Ctrl-C does not have to wait for."""
+"""What the machine offers, and a bounded map over threads that Ctrl-C does not have to wait for."""
 
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -28,6 +30,16 @@ def thread_count(threads: int | None) -> int:
 
     affinity = getattr(psutil.Process(), "cpu_affinity", list)  # macOS has none.
     return threads or len(affinity()) or int(psutil.cpu_count())
+
+
+@cache
+def memory_size() -> int:
+    import psutil
+
+    total: int = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):  # psutil does not see a container's limit.
+        return min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total
 
 
 def threaded_map(

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Unpack, cast
 
 from gpualign.backends import Mode, choose_backend
 from gpualign.backends.base import Backend
-from gpualign.backends.problems import ONLY_PAIR, Pairs
+from gpualign.backends.selection import ONLY_PAIR, Keep
 from gpualign.core.packed import Packed
 from gpualign.corpus.loading import MelodyLike, as_melody
 from gpualign.melody import Melody
 from gpualign.methods import method_for
-from gpualign.methods.base import AnyMethod, Scores
+from gpualign.methods.base import AnyMethod
 from gpualign.methods.trace import Trace
 from gpualign.methods.tree import TreeOptions
 from gpualign.support.options import public
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from gpualign.methods.tree.method import TreeEdit
     from gpualign.methods.tree.node import Node
 
-FIRST_TO_SECOND = Pairs(ONLY_PAIR.queries, ONLY_PAIR.targets + 1)
+FIRST_TO_SECOND = ONLY_PAIR._replace(columns=ONLY_PAIR.columns + 1)
 
 
 @public
@@ -40,7 +40,7 @@ def distance(a: MelodyLike, b: MelodyLike, **options: Unpack[PairOptions]) -> fl
     >>> distance("C4:4", "C4 C4 C4 C4", model="paper")
     0.0
     """
-    return float(_scores(a, b, options).distances[0])
+    return _score(a, b, options, Keep(dense="distances"))
 
 
 @public
@@ -56,7 +56,7 @@ def similarity(a: MelodyLike, b: MelodyLike, **options: Unpack[PairOptions]) -> 
     float
         1 is identical, and 0 is nothing shared.
     """
-    return float(_scores(a, b, options).similarities[0])
+    return _score(a, b, options, Keep(dense="similarities"))
 
 
 @public
@@ -127,7 +127,7 @@ def prepared(
     return method, a, b, choose_backend(options.get("backend"), method.kernels)
 
 
-def _scores(a: MelodyLike, b: MelodyLike, options: PairOptions) -> Scores:
+def _score(a: MelodyLike, b: MelodyLike, options: PairOptions, keep: Keep) -> float:
     method, a, b, backend = prepared(a, b, options)
     both = method.encode(Packed.of([a, b]))
-    return method.score(both, both, FIRST_TO_SECOND, backend)
+    return float(method.search(both, both, FIRST_TO_SECOND, keep, backend)[0])

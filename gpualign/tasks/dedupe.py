@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Unpack
 
-from gpualign.backends.problems import Keep
+from gpualign.backends.selection import Keep
 from gpualign.corpus.collection import Corpus, CorpusLike
 from gpualign.engine.checkpoint import Checkpoint
 from gpualign.engine.jobs import blocks

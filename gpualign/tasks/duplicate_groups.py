@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from gpualign.backends.problems import Block
+from gpualign.backends.selection import Block
 from gpualign.corpus.collection import Corpus
 from gpualign.engine.gather import first_of_each_query
 from gpualign.support.arrays import Ints

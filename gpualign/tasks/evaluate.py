@@ -11,7 +11,7 @@ import numpy as np
 
 from gpualign.corpus.collection import Corpus, CorpusLike
 from gpualign.engine.gather import PAIRS_HELD, rectangle
-from gpualign.engine.jobs import blocks
+from gpualign.engine.jobs import patches
 from gpualign.engine.options import Execution
 from gpualign.methods import method_for
 from gpualign.methods.base import AnyMethod
@@ -129,5 +129,5 @@ def _rows(
     step = max(8 * PAIRS_HELD // len(corpus), 1)
     for start in range(0, len(queries), step):
         chosen = queries[start : start + step]
-        found = blocks(method, corpus, corpus, execution, chosen=chosen)
-        yield from rectangle(found, chosen, len(corpus), similarity=True)
+        found = patches(method, corpus, corpus, execution, similarity=True, chosen=chosen)
+        yield from rectangle(found, chosen, len(corpus))

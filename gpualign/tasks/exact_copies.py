@@ -128,7 +128,7 @@ def _summary(melodies: Packed, ignores: set[str]) -> Summary:
         np.interp(1 - times.max(axis=1) / total, SHARE_OFF_COMMONEST_PITCH, (0, 1)),
     )
     forms = encode(melodies, Model.load("copies"), Scaling.NONE)
-    once = forms.notes.sizes[forms.folded]
+    once = forms.written.sizes[forms.summaries.folded]
     looped = forms.sizes >= once * np.interp(once, RIFF_NOTES, RIFF_PLAYS, right=np.inf)
     for melody in np.flatnonzero(looped).tolist():
         tolerance[melody] *= _is_whole_piece(melodies.text("origin", melody))

@@ -6,10 +6,10 @@ The graph covers only the query's `POOL` best hits, so its cost does not grow wi
 
 import numpy as np
 
-from gpualign.backends.problems import Block
+from gpualign.backends.selection import Block
 from gpualign.corpus.collection import Corpus
 from gpualign.engine.gather import condensed, square_rows
-from gpualign.engine.jobs import blocks
+from gpualign.engine.jobs import patches
 from gpualign.engine.options import Execution
 from gpualign.methods.base import AnyMethod
 from gpualign.support.arrays import Bools, Floats, Ints
@@ -25,7 +25,9 @@ MOST_HELD = 6000  # Up to this many melodies, the whole matrix is worth its memo
 
 def square(method: AnyMethod, corpus: Corpus, execution: Execution) -> Floats:
     """All similarities under a symmetric method, computing each pair once."""
-    triangle = condensed(blocks(method, corpus, None, execution), count := len(corpus), True)
+    triangle = condensed(
+        patches(method, corpus, None, execution, similarity=True), count := len(corpus)
+    )
     return np.fromiter(square_rows(triangle, count, 1), (float, count), count)
 
 

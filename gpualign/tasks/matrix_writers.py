@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import TextIO, cast
 
 import numpy as np
+import orjson
 
 from gpualign.support import table_writers
 from gpualign.support.arrays import Floats
 from gpualign.support.errors import GpualignError
 from gpualign.support.files import StrPath, path_of, replacing, replacing_text
 from gpualign.support.text import printable, spreadsheet_text
+
+DECIMALS = 10
 
 
 def writer_for(
@@ -84,4 +87,4 @@ WRITERS = {"csv": write_csv, "json": write_json, "table": write_table}
 
 
 def _numbers(row: Floats) -> str:
-    return ",".join(["%.12g"] * len(row)) % tuple(row.tolist())
+    return orjson.dumps(row.round(DECIMALS), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].decode()

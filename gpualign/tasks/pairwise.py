@@ -7,7 +7,7 @@ import numpy as np
 from gpualign.corpus.collection import Corpus, CorpusLike
 from gpualign.engine.checkpoint import Checkpoint
 from gpualign.engine.gather import condensed, rectangle, square_rows
-from gpualign.engine.jobs import blocks
+from gpualign.engine.jobs import patches
 from gpualign.methods import method_for
 from gpualign.support.arrays import Floats
 from gpualign.support.errors import GpualignError
@@ -42,8 +42,8 @@ def cdist(
     """
     method = method_for(options)
     queries, targets = Corpus.of(queries, options), Corpus.of(targets, options)
-    found = blocks(method, queries, targets, options)
-    return rectangle(found, np.arange(len(queries)), len(targets), similarity)
+    found = patches(method, queries, targets, options, similarity=similarity)
+    return rectangle(found, np.arange(len(queries)), len(targets))
 
 
 @public
@@ -66,7 +66,7 @@ def pdist(
         raise GpualignError("the within mode is not symmetric; use cdist(corpus, corpus)")
     corpus = Corpus.of(corpus, options)
     if method.symmetric:
-        return condensed(blocks(method, corpus, None, options), len(corpus), similarity)
+        return condensed(patches(method, corpus, None, options, similarity=similarity), len(corpus))
     square = cdist(corpus, corpus, similarity=similarity, **options)
     better = np.maximum if similarity else np.minimum
     return np.concatenate([better(row[i:], square[i:, i - 1]) for i, row in enumerate(square, 1)])
@@ -93,8 +93,10 @@ def matrix(
     count, write = len(corpus), writer_for(output, format, len(corpus))
     with Checkpoint() as checkpoint:
         targets = None if method.symmetric else corpus
-        found = blocks(method, corpus, targets, options, checkpoint=checkpoint)
+        found = patches(
+            method, corpus, targets, options, similarity=similarity, checkpoint=checkpoint
+        )
         if method.symmetric:
-            write(corpus.names, square_rows(condensed(found, count, similarity), count, similarity))
+            write(corpus.names, square_rows(condensed(found, count), count, similarity))
         else:
-            write(corpus.names, rectangle(found, np.arange(count), count, similarity))
+            write(corpus.names, rectangle(found, np.arange(count), count))

@@ -3,7 +3,7 @@
 from typing import Unpack
 
 from gpualign.backends import MODES
-from gpualign.backends.problems import Keep
+from gpualign.backends.selection import Keep
 from gpualign.corpus.collection import Corpus, CorpusLike
 from gpualign.corpus.loading import MelodyLike, as_melody
 from gpualign.engine.gather import ranked

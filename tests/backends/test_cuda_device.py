@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import gpualign as ga
-from gpualign.backends import choose_backend
-from gpualign.backends.cuda import device
+from gpualign.backends import Workload, choose_backend
+from gpualign.backends.cuda import device, machine
 from gpualign.support.errors import GpualignError
 from tests.backends.test_sequence import (
     assert_equals_reference,
@@ -33,7 +33,7 @@ def small_problem(seed, count=6):
 def status_with(monkeypatch):
     def status(cupy):
         monkeypatch.setitem(sys.modules, "cupy", cupy)
-        monkeypatch.setattr(device, "machine", device.machine.__wrapped__)
+        monkeypatch.setattr(machine, "machine", machine.machine.__wrapped__)
         cuda = ga.info()[0]
         return cuda["works"], cuda["detail"]
 
@@ -75,8 +75,8 @@ def test_threads_share_all_devices():
 @pytest.mark.emulated
 def test_every_device_is_lent_before_any_is_lent_twice():
     with emulated_device(devices=2), ExitStack() as stack:
-        machine = device.machine()
-        slots = [stack.enter_context(machine.reserve(machine.devices)) for _ in range(4)]
+        gpus = machine.machine()
+        slots = [stack.enter_context(gpus.reserve(gpus.devices)) for _ in range(4)]
         assert [gpu.number for gpu, _ in slots] == [0, 1, 0, 1]
 
 
@@ -89,30 +89,42 @@ def test_a_corpus_stays_on_the_device_for_as_long_as_it_lives():
             assert_equals_reference(
                 choose_backend("cuda"), *problem(rng, random_batch(rng, [9]), corpus, costs)
             )
-        assert cupy.uploads.count(37 * 3) == 2  # codes and lengths
+        assert (
+            cupy.uploads.count(corpus.codes.nbytes)
+            == cupy.uploads.count(corpus.lengths.nbytes)
+            == 1
+        )
         del corpus, costs
         gc.collect()
         assert cupy.used == [0]
 
 
 @pytest.mark.emulated
-def test_pairs_go_in_tiles_when_memory_is_short():
-    rng = np.random.default_rng(2)
-    both = random_batch(rng, rng.integers(1, 4, 70), [1, 2])
-    with emulated_device(memory=30_000):  # less than the pairs themselves take
-        assert_equals_reference(
-            choose_backend("cuda"), *problem(rng, both, both, random_costs(rng, "local"))
-        )
-
-
-@pytest.mark.emulated
-def test_rings_shrink_to_one_warp_and_then_give_a_clear_error():
+def test_rings_shrink_to_one_block_and_then_give_a_clear_error():
     rng = np.random.default_rng(3)
     held, runs = batch(rng, [[100]] * 5), batch(rng, [[1] * 100] * 2)
     arguments = problem(rng, held, runs, random_costs(rng, "global"))
-    with emulated_device(memory=200_000):
+    with emulated_device() as cupy:
+        cupy.limit = 1_000_000  # as from CUPY_GPU_MEMORY_LIMIT
         assert_equals_reference(choose_backend("cuda"), *arguments)
-    with emulated_device(memory=100_000):
+    with emulated_device(memory=500_000):
         for _ in range(device.STREAMS + 1):  # a failure must give its stream back
             with pytest.raises(GpualignError, match="out of memory"):
                 choose_backend("cuda").sequence_scores(*arguments)
+
+
+@pytest.mark.emulated
+def test_a_job_gives_back_the_memory_that_it_no_longer_needs():
+    with emulated_device(memory=1 << 33) as cupy:
+        cupy.spare = 1 << 30
+        ga.cdist("C4 D4", "C4 E4", backend="cuda")
+    assert cupy.spare == 0
+
+
+def test_auto_weighs_cores_pairs_lengths_and_method():
+    tunes = Workload(cells=1e10, pairs=4e6, query_size=50, threads=2)
+    assert tunes.repays_a_gpu(["global"])
+    assert not tunes._replace(threads=16).repays_a_gpu(["global"])
+    assert not tunes._replace(pairs=1, query_size=1e5).repays_a_gpu(["global"])
+    large = tunes._replace(cells=1e12, threads=16)
+    assert (large.repays_a_gpu(["global"]), large.repays_a_gpu(["tree"])) == (True, False)

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from gpualign.backends.cuda import device
+from gpualign.backends.cuda import device, machine
 from tests.emulator import emulated_device
 from tests.emulator.host import KernelError
 
 pytestmark = pytest.mark.emulated
 
 SOURCE = """
-__global__ void probe(int which, int* out) {
+__global__ void probe(long long which, int* out) {
     extern __shared__ int dynamic[];
     __shared__ int fixed[64];
     const int t = threadIdx.x;
@@ -25,6 +25,8 @@ __global__ void probe(int which, int* out) {
     if (which == 7 && t % 2 == 0) __syncwarp();
     if (which == 8 && t < 32) __syncthreads();
     if (which == 9) out[t] = t + 0x7fffffff;
+    if (which == 10) out[t] = __syncthreads_or(t == 40) + 2 * __syncthreads_or(t == 64);
+    if (which == 11) out[t] = __viaddmax_u16x2(0x0001ffff, 0x00010003, t << 16);
 }
 """
 
@@ -32,9 +34,9 @@ __global__ void probe(int which, int* out) {
 @pytest.fixture
 def probe(tmp_path, monkeypatch):
     def run(which, dtype=np.int32):
-        with emulated_device(), (gpu := device.machine().devices[0]).activated():
-            out = gpu.allocate(64, dtype)
-            gpu.launch("probe.cu", "probe", 2, 64, np.int32(which), out, shared=256)
+        with emulated_device(), (gpu := machine.machine().devices[0]).activated():
+            out = gpu.empty(64, dtype)
+            gpu.launch("probe.cu", "probe", 2, 64, which, out, shared=256)
             return gpu.download(out).tolist()
 
     (tmp_path / "probe.cu").write_text(SOURCE)
@@ -45,6 +47,11 @@ def probe(tmp_path, monkeypatch):
 def test_shuffles_and_barriers(probe):
     assert probe(0) == [t - (t % 8 > 0) + 100 * (t ^ 4) for t in range(64)]
     assert probe(1) == list(range(63, -1, -1))
+    assert probe(10) == [1] * 64
+
+
+def test_a_packed_sum_wraps_within_its_half(probe):
+    assert probe(11) == [max(t, 2) << 16 | 2 for t in range(64)]
 
 
 def test_unwritten_memory_is_poison(probe):

@@ -8,9 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from gpualign.backends import Mode, choose_backend
-from gpualign.backends.cuda import plan
-from gpualign.backends.cuda.sequence import SOURCE, kernel_name
-from gpualign.backends.problems import Pairs
+from gpualign.backends.cuda.sequence import LANES, ROWS, SOURCE, kernel_name
 from tests.backends.test_sequence import batch, problem, random_batch, random_costs
 from tests.emulator import emulated_device
 from tests.emulator.nvrtc import ARCHITECTURES, assert_compiles_cleanly
@@ -32,31 +30,34 @@ def assert_equals_cpu(backend, *arguments):
     np.testing.assert_array_equal(backend.sequence_scores(*arguments), expected)
 
 
-def gentle_costs(rng, mode, max_group=None):
+def gentle_costs(rng, mode, max_group=None, k1=15):
     """Intervals cost so little that the longest groups win."""
-    costs = random_costs(rng, mode, 50, max_group)
-    costs.weights[:] //= 15
+    costs = random_costs(rng, mode, k1, max_group)
+    costs.weights[:] //= min(k1, 15)
     return costs
 
 
 @pytest.mark.emulated
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_every_kernel_compiles_with_no_spills(architecture):
-    shapes = [*((rows, True) for rows in plan.SHARED_ROWS), (plan.SCRATCH_ROWS, False)]
-    names = [kernel_name(rows, mode, shared=shared) for rows, shared in shapes for mode in MODES]
+    shapes = [(False, False), (False, True), (True, True)][: 2 + (architecture >= 90)]
+    names = [
+        kernel_name(mode, packed=packed, shared=shared)
+        for packed, shared in shapes
+        for mode in MODES
+    ]
     assert_compiles_cleanly(SOURCE, names, architecture)
 
 
 @on_cuda
-@pytest.mark.parametrize("rows", plan.SHARED_ROWS)
+@pytest.mark.parametrize("k1", [2, 500], ids=["packed", "32 bits"])
 @pytest.mark.parametrize("mode", MODES)
-def test_each_bucket_with_full_and_ragged_teams(backend, mode, rows, monkeypatch):
-    monkeypatch.setattr(plan, "SHARED_ROWS", (rows,))
+def test_full_and_ragged_teams(backend, mode, k1):
     rng = np.random.default_rng(1)
-    sizes = [rows * team + step for team in (1, 3, 11, 16, 32) for step in (-1, 0, 1)]
+    sizes = [ROWS * team + step for team in (1, 3, 11, 33, LANES) for step in (-1, 0, 1)]
     values = [3, 3, 3, 3, 6, 24]  # groups up to the window and none beyond
     batches = random_batch(rng, sizes, values), random_batch(rng, rng.integers(1, 40, 11), values)
-    assert_equals_cpu(backend, *problem(rng, *batches, gentle_costs(rng, mode)))
+    assert_equals_cpu(backend, *problem(rng, *batches, gentle_costs(rng, mode, k1=k1)))
 
 
 @on_cuda
@@ -73,9 +74,10 @@ def test_groups_on_both_sides_of_the_window_and_ring_sizes(backend, mode, max_gr
 @pytest.mark.parametrize("mode", MODES)
 def test_groups_that_reach_across_strips(backend, mode):
     rng = np.random.default_rng(3)
-    queries = batch(rng, [[1] * size for size in (385, 512, 513, 800)])
+    strip = ROWS * LANES
+    queries = batch(rng, [[1] * size for size in (strip, strip + 1, strip + 500, 3 * strip + 9)])
     far = [1] * 50 + [700] + [1] * 49
-    targets = batch(rng, [[700], [250, 12, 257], [5] * 31 + [256] * 2, [9] * 64, far])
+    targets = batch(rng, [[700], [9, 4000], [250, 12, 257], [5] * 31 + [256] * 2, [9] * 64, far])
     assert_equals_cpu(backend, *problem(rng, queries, targets, gentle_costs(rng, mode)))
 
 
@@ -112,24 +114,45 @@ def test_a_held_note_against_thousands_of_short_ones(backend):
 @pytest.mark.emulated
 def test_usual_tunes_need_only_shared_memory():
     rng = np.random.default_rng(6)
-    both = random_batch(rng, [16, 50, 190, 384], [6, 12, 12, 24, 48])
+    both = random_batch(rng, [16, 50, 190, 1024], [6, 12, 12, 24, 48])
     with emulated_device() as cupy:
         assert_equals_cpu(
             choose_backend("cuda"), *problem(rng, both, both, random_costs(rng, "global"))
         )
-    assert all(kernel.endswith("true>") for _, kernel in cupy.launches)
+    assert all(kernel.endswith(("true>", "loop")) for _, kernel in cupy.launches)
 
 
-@given(st.lists(st.tuples(st.integers(0, 4), st.integers(1, 70)), min_size=1, max_size=8))
-def test_launches_cover_each_pair_once_with_enough_rows(runs):
-    both = random_batch(np.random.default_rng(7), [1, 18, 50, 129, 384])
-    queries = np.repeat(*np.array(runs, np.int32).T)
-    covered = np.zeros(len(queries), int)
-    for launch in plan.launches(both, both, Pairs(queries, queries[::-1]), plan.SHARED_ROWS):
-        tasks = np.diff(launch.runs[:, 0], append=launch.tasks)
-        for warps, (_, first, count, query, team_size) in zip(tasks, launch.runs, strict=True):
-            assert (queries[first : first + count] == query).all()
-            assert team_size * launch.rows >= both.sizes[query]
-            assert warps == -(-count // (plan.WARP // team_size))
-            covered[first : first + count] += 1
-    assert (covered == 1).all()
+@on_cuda
+@pytest.mark.parametrize("mode", MODES)
+def test_scores_up_to_the_limit_of_16_bits(backend, mode):
+    """One note throughout makes the greatest gain, and a dearest weight the greatest sum."""
+    rng = np.random.default_rng(7)
+    both = batch(rng, [[12] * size for size in (1, 150, 227, 228, 303, 304, 455, 456)])
+    both.codes[:] = 0
+    for weight in 0, 12:
+        costs = random_costs(rng, mode, 3)
+        costs.weights[:] = weight
+        assert_equals_cpu(backend, *problem(rng, both, both, costs))
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize(("major", "packs"), [(8, False), (9, True)])
+def test_lanes_are_packed_only_where_dpx_exists(major, packs):
+    rng = np.random.default_rng(8)
+    both = random_batch(rng, [5, 20, 40])
+    with emulated_device(major=major) as cupy:
+        assert_equals_cpu(
+            choose_backend("cuda"), *problem(rng, both, both, random_costs(rng, "global"))
+        )
+    assert ((0, kernel_name("global", packed=True, shared=True)) in cupy.launches) == packs
+
+
+@pytest.mark.emulated
+def test_long_melodies_take_few_launches():
+    rng = np.random.default_rng(9)
+    query, targets = random_batch(rng, [5000]), random_batch(rng, range(3, 40, 3))
+    with emulated_device() as cupy:
+        assert_equals_cpu(
+            choose_backend("cuda"), *problem(rng, query, targets, random_costs(rng, "global"))
+        )
+    assert sum(kernel != "loop" for _, kernel in cupy.launches) == 2

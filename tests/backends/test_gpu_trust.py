@@ -3,13 +3,14 @@
 import itertools
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 import gpualign as ga
 from gpualign import backends
 from gpualign.backends.base import TileSize
-from gpualign.backends.cuda import CudaBackend, device
+from gpualign.backends.cuda import CudaBackend, machine
 from gpualign.cli import cli
 from tests.corpora import random_tunes
 from tests.emulator import emulated_device, fake_cupy
@@ -22,8 +23,8 @@ FAULTS = ["no context", "no compiler", "wrong numbers", "fails later"]
 
 @pytest.fixture(autouse=True)
 def _every_job_is_large(monkeypatch):
-    monkeypatch.setattr(backends, "CELLS_WORTH_A_GPU", 1)
-    monkeypatch.setattr(CudaBackend, "tile_size", TileSize(1, 20_000, 64))
+    monkeypatch.setattr(backends.Workload, "repays_a_gpu", lambda *_: True)
+    monkeypatch.setattr(CudaBackend, "tile_size", TileSize(1, 200_000, 128))
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +32,11 @@ def index(tmp_path_factory):
     path = tmp_path_factory.mktemp("trust") / "tunes.index"
     ga.Corpus(random_tunes(400, sizes=(20, 40))).save(path)
     return path
+
+
+def wrong(values, is_faulty):
+    """Records come back as bytes."""
+    return values + np.uint8(7) * (is_faulty and values.dtype == np.uint8)
 
 
 @contextmanager
@@ -48,7 +54,7 @@ def faulty(fault, devices=1):
             return call
 
         def is_verified():
-            return device.machine().devices[0].verified in ({"tree"}, {"global", "within"})
+            return machine.machine().devices[0].verified in ({"tree"}, {"global", "within"})
 
         def fails_later(array):
             late = cupy.current.device == 0 and is_verified() and next(downloads)
@@ -59,7 +65,7 @@ def faulty(fault, devices=1):
         elif fault == "no compiler":
             patch.setattr(fake_cupy, "Kernel", broken(fake_cupy.Kernel))
         elif fault == "wrong numbers":
-            patch.setattr(cupy, "asnumpy", lambda array: download(array) + 7 * (array.device == 0))
+            patch.setattr(cupy, "asnumpy", lambda array: wrong(download(array), array.device == 0))
         else:
             patch.setattr(cupy, "asnumpy", fails_later)
         yield cupy
@@ -115,7 +121,7 @@ def test_the_test_runs_once_and_only_for_the_kernel_that_is_needed():
         launches = cupy.launches.copy()
         backends.choose_backend("cuda", ["within"])
     assert cupy.launches == launches
-    shapes = {f"align<{rows}, 1, true>" for rows in (4, 8, 12)} | {"align<8, 1, false>"}
+    shapes = {"align<1, true, true>", "align<1, false, true>", "align<1, false, false>", "loop"}
     assert {name for _, name in launches} == shapes
 
 

@@ -16,8 +16,7 @@ USUAL = [3, 6, 6, 8, 12, 12, 12, 18, 24, 24, 48, 96]
 def batch(rng, lengths):
     flat = np.concatenate(lengths).astype(np.int32)
     codes = rng.integers(0, CODES, len(flat)).astype(np.int16)
-    totals = np.array([sum(each) for each in lengths], np.int64)
-    return Sequences(starts_of([len(each) for each in lengths]), codes, flat, totals)
+    return Sequences.of(starts_of([len(each) for each in lengths]), codes, flat)
 
 
 def random_batch(rng, sizes, values=USUAL):
@@ -32,7 +31,7 @@ def random_costs(rng, mode, k1=7, max_group=None):
 
 
 def problem(rng, queries, targets, costs):
-    rows, columns = np.indices((len(queries), len(targets)), np.int32).reshape(2, -1)
+    rows, columns = np.indices((len(queries.sizes), len(targets.sizes)), np.int32).reshape(2, -1)
     shifts = rng.integers(0, 3, len(rows)).astype(np.uint8)
     return queries, targets, Pairs(rows, columns), shifts, costs
 

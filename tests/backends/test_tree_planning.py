@@ -68,26 +68,25 @@ def test_trees_past_the_memory_limit_are_refused(backend):
 
 
 @pytest.mark.emulated
-def test_cuda_launches_once_a_level_and_keeps_batches_resident():
+def test_cuda_launches_once_and_keeps_batches_resident():
     problem, expected = problem_of(2, 5, 20)
     with emulated_device() as cupy:
         assert choose_backend("cuda").tree_distances(*problem).tolist() == expected
-        launches, uploads = len(cupy.launches), len(cupy.uploads)
+        launches, uploads = cupy.launches.count((0, cuda.KERNEL)), len(cupy.uploads)
         assert choose_backend("cuda").tree_distances(*problem).tolist() == expected
-    _, subtrees = distinct_subtrees(problem[1], np.arange(5), LABELS, rootless=False, together=True)
-    assert launches == subtrees.levels.max() + 1
-    assert len(cupy.uploads) - uploads == 4  # the pairs' three arrays, and the costs
+    assert launches == 1
+    assert len(cupy.uploads) - uploads == 2  # the trials and their rows
 
 
 @pytest.mark.emulated
-def test_cuda_splits_pairs_that_exceed_its_memory():
+def test_cuda_plans_a_batch_in_runs_and_lives_in_little_memory(monkeypatch):
+    monkeypatch.setattr(cuda, "NODES_AT_ONCE", 40)
     problem, expected = problem_of(4, 12, 25)
-    with emulated_device(memory=40_000) as cupy:
+    with emulated_device(memory=40_000):
         assert choose_backend("cuda").tree_distances(*problem).tolist() == expected
-    assert cupy.launches.count((0, cuda.WHOLE_TREES)) > 1
 
 
 @pytest.mark.emulated
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_the_kernel_compiles_for_real_gpus(architecture):
-    assert_compiles_cleanly("tree.cu", cuda.KERNELS, architecture)
+    assert_compiles_cleanly(cuda.SOURCE, [cuda.KERNEL], architecture)

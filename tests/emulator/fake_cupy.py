@@ -31,6 +31,10 @@ class Array:
         self.before = memory[GUARD : GUARD + padded - size]
         self.values = memory[GUARD + padded - size : -GUARD].view(dtype)
 
+    def __getitem__(self, span):
+        assert isinstance(span, slice)
+        return SimpleNamespace(device=self.device, values=self.values[span])
+
 
 class Kernel:
     shared_size_bytes = 0
@@ -47,6 +51,7 @@ class Kernel:
         assert blocks > 0
         assert 0 < threads <= 1024
         assert shared_mem <= self.max_dynamic_shared_size_bytes <= SHARED_LIMIT
+        self.cupy.sources.add((self.code, self.name))
         self.cupy.launches.append((self.device, self.name))
         values = [each.values if isinstance(each, Array) else np.array(each) for each in args]
         host.run(self.code, self.name, blocks, threads, values, shared_mem)
@@ -55,18 +60,20 @@ class Kernel:
 
 
 class FakeCupy:
-    """`launches` lists (device, kernel), `uploads` the host arrays' sizes, `used` live bytes."""
+    """`launches` lists (device, kernel), `uploads` and `downloads` bytes, `used` live bytes."""
 
     __version__ = "emulated"
 
-    def __init__(self, devices, memory):
+    def __init__(self, devices, memory, major):
         self.memory, self.used = memory, [0] * devices
-        self.launches, self.uploads = [], []
+        self.launches, self.uploads, self.downloads = [], [], []
+        self.sources = set()
+        self.limit = self.spare = 0
         self.current = threading.local()
         properties = {
             "name": b"warp emulator",
             "multiProcessorCount": 2,
-            "sharedMemPerBlockOptin": SHARED_LIMIT,
+            "major": major,
         }
         self.cuda = SimpleNamespace(
             Device=self._use_device,
@@ -92,25 +99,36 @@ class FakeCupy:
         self.used[device] += size
 
     def get_default_memory_pool(self):
-        return SimpleNamespace(free_bytes=lambda: 0)
+        return SimpleNamespace(
+            free_bytes=lambda: self.spare,
+            used_bytes=lambda: self.used[self.current.device],
+            get_limit=lambda: self.limit,
+            free_all_blocks=lambda: setattr(self, "spare", 0),
+        )
 
     def empty(self, count, dtype):
         device, size = self.current.device, int(count) * np.dtype(dtype).itemsize
-        if self.used[device] + size > self.memory:
+        if self.used[device] + size > (self.limit or self.memory):
             raise MemoryError
         array = Array(device, int(count), dtype)
         self._account(device, size)
         weakref.finalize(array, self._account, device, -size)
         return array
 
+    def zeros(self, count, dtype):
+        array = self.empty(count, dtype)
+        array.values[:] = 0
+        return array
+
     def asarray(self, values, *, order, blocking):
         array = self.empty(values.size, values.dtype)
         array.values[:] = values.ravel(order)
-        self.uploads.append(values.size)
+        self.uploads.append(values.nbytes)
         return array
 
     def asnumpy(self, array):
         assert array.device == self.current.device
+        self.downloads.append(array.values.nbytes)
         return array.values.copy()
 
     def RawModule(self, *, code, options, name_expressions):  # noqa: N802

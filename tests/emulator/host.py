@@ -17,6 +17,7 @@ HERE = Path(__file__).parent
 BUILDS = HERE.parents[1] / "build" / "emulator"
 FLAGS = [
     *("-std=c++17", "-O1", "-shared", "-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing"),
+    "-ffp-contract=off",
     "-U_FORTIFY_SOURCE",  # its longjmp refuses to change stacks
     "-fsanitize=alignment,bounds,shift,signed-integer-overflow",
     "-fsanitize-undefined-trap-on-error",

@@ -118,7 +118,9 @@ static void run_block() {
                 if (fibers[t].state != DONE || fibers[0].state != DONE) fail("divergent barrier");
         }
         if (fibers[0].state == DONE) return;
-        for (unsigned t = 0; t < threads; t++) fibers[t].state = READY;
+        uint64_t votes = 0;
+        for (unsigned t = 0; t < threads; t++) votes |= fibers[t].value;
+        for (unsigned t = 0; t < threads; t++) fibers[t].state = READY, fibers[t].result = votes;
     }
 }
 

@@ -1,9 +1,8 @@
 import os
 import signal
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -19,13 +18,13 @@ TUNES = random_tunes(30)
 FINISHED = 9
 
 KILLED_AT_THE_SIXTH_TILE = """
-import itertools, os, signal
+import itertools, os, signal, time
 from gpualign.cli import main
 from gpualign.backends.cpu import CpuBackend, TileSize
-from gpualign.engine import checkpoint
+from gpualign.engine import checkpoint, jobs
 
 CpuBackend.tile_size = TileSize(1, 100_000, 64)
-checkpoint.SECONDS_BEFORE_SAVING = 0
+checkpoint.SECONDS_BEFORE_SAVING, checkpoint.TILES_WAITING = 0, 10**6
 original, calls = checkpoint.Checkpoint._save, itertools.count(1)
 
 def save(*arguments):
@@ -34,6 +33,7 @@ def save(*arguments):
     original(*arguments)
 
 checkpoint.Checkpoint._save = save
+jobs.compute = lambda *a, compute=jobs.compute: time.sleep(0.02) or compute(*a)
 main()
 """
 
@@ -63,8 +63,10 @@ def pdist(tunes, stop_after=None, **settings):
 
     with checkpoint.Checkpoint() as saved:
         method, execution = method_for(settings), {"threads": 1}
-        found = jobs.blocks(method, segmented(tunes), None, execution, checkpoint=saved)
-        return gather.condensed(until_stopped(found), len(tunes), False)
+        found = jobs.patches(
+            method, segmented(tunes), None, execution, similarity=False, checkpoint=saved
+        )
+        return gather.condensed(until_stopped(found), len(tunes))
 
 
 def interrupted():
@@ -96,12 +98,31 @@ def test_tiles_of_other_melodies_settings_or_plans_are_never_used():
 def test_a_damaged_checkpoint_costs_only_time(damage):
     path = interrupted()
     if damage == "one tile":
-        with closing(sqlite3.connect(path, isolation_level=None)) as store:
-            store.execute("UPDATE tiles SET pairs = zeroblob(24) WHERE rowid = 2")
+        path.write_bytes(path.read_bytes()[:-8] + b"mistaken")
     else:
-        path.write_bytes(path.read_bytes()[:5000] if damage == "cut short" else b"no" * 999)
+        path.write_bytes(path.read_bytes()[:-5] if damage == "cut short" else b"no" * 999)
     assert np.array_equal(pdist(TUNES), ga.pdist(TUNES))
     assert not path.exists()
+
+
+def test_a_checkpoint_is_about_the_size_of_the_values_that_it_holds():
+    with (
+        small_tiles(cells=10**6, pairs=10**6),
+        suppress(KeyboardInterrupt),
+        checkpoint.Checkpoint() as saved,
+    ):
+        found = jobs.patches(
+            method_for({}),
+            ga.Corpus(TUNES * 4),
+            None,
+            {"threads": 1},
+            similarity=True,
+            checkpoint=saved,
+        )
+        values = sum(next(found).values.size for _ in range(3))
+        raise KeyboardInterrupt
+    (path,) = checkpoint.folder().iterdir()
+    assert 8 * values < path.stat().st_size < 8.5 * values
 
 
 def test_a_short_run_writes_nothing(monkeypatch):

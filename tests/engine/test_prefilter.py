@@ -1,7 +1,7 @@
 import pytest
 
 import gpualign as ga
-from gpualign.backends.problems import Keep
+from gpualign.backends.selection import Keep
 from gpualign.engine import prefilter
 from gpualign.engine.tiles import Job
 from gpualign.methods import method_for

@@ -16,7 +16,7 @@ import gpualign as ga
 from gpualign.cli import cli
 from gpualign.engine import remote
 from gpualign.engine.gather import condensed
-from gpualign.engine.jobs import blocks
+from gpualign.engine.jobs import patches
 from gpualign.methods import method_for
 from tests.corpora import altered, example_index, random_tunes, segmented
 from tests.melodies import EXAMPLES
@@ -91,8 +91,8 @@ def test_a_worker_may_be_killed_mid_run(client):
             yield block
         assert number > 15
 
-    found = blocks(method_for({}), CORPUS, None, {"client": client})
-    assert np.array_equal(condensed(with_a_death(found), len(CORPUS), False), ga.pdist(CORPUS))
+    found = patches(method_for({}), CORPUS, None, {"client": client}, similarity=False)
+    assert np.array_equal(condensed(with_a_death(found), len(CORPUS)), ga.pdist(CORPUS))
 
 
 def test_a_cluster_that_loses_every_worker_says_so_and_finishes_when_one_joins(caplog, monkeypatch):
@@ -118,8 +118,10 @@ def test_a_cluster_that_loses_every_worker_says_so_and_finishes_when_one_joins(c
         distributed.LocalCluster(n_workers=1, threads_per_worker=1, **where) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
-        found = with_desertion(blocks(method_for({}), CORPUS, None, {"client": client}))
-        assert np.array_equal(condensed(found, len(CORPUS), False), ga.pdist(CORPUS))
+        found = with_desertion(
+            patches(method_for({}), CORPUS, None, {"client": client}, similarity=False)
+        )
+        assert np.array_equal(condensed(found, len(CORPUS)), ga.pdist(CORPUS))
     assert "has no workers" in caplog.text
 
 

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 import gpualign as ga
 from gpualign.backends import choose_backend
-from gpualign.backends.problems import Keep, Pairs
+from gpualign.backends.problems import Pairs
+from gpualign.backends.selection import Keep
 from gpualign.engine import gather, shards
 from gpualign.engine.tiles import Job, compute, plan, plan_listed
 from gpualign.methods import method_for
@@ -68,7 +69,7 @@ def test_neither_threads_nor_tiles_change_a_bit(method):
 
 def test_a_matrix_that_cannot_fit_is_refused_before_any_work():
     with pytest.raises(ga.GpualignError, match="GB"):
-        gather.condensed(map(pytest.fail, ["a tile was asked for"]), 10**6, False)
+        gather.condensed(map(pytest.fail, ["a tile was asked for"]), 10**6)
 
 
 def test_gpus_not_cores_set_the_number_of_threads():
@@ -78,12 +79,36 @@ def test_gpus_not_cores_set_the_number_of_threads():
 
 def test_the_least_recently_used_shard_is_evicted(monkeypatch):
     monkeypatch.setattr(shards, "SHARDS_KEPT", 2)
-    corpus, methods = ga.Corpus(TUNES), [method_for({"max_group": n}) for n in (1, 2, 3)]
+    corpus, methods = (
+        ga.Corpus(TUNES),
+        [method_for({"model": m}) for m in ("paper", "atonal", "copies")],
+    )
     first, second = (shards.shard_of(corpus, range(1), method) for method in methods[:2])
     assert shards.shard_of(corpus, range(1), methods[0]) is first
     shards.shard_of(corpus, range(1), methods[2])
     assert shards.shard_of(corpus, range(1), methods[0]) is first
     assert shards.shard_of(corpus, range(1), methods[1]) is not second
+
+
+def test_modes_that_encode_alike_share_their_shards():
+    corpus = ga.Corpus(TUNES)
+    whole, auto = (shards.shard_of(corpus, range(1), method_for({}, m)) for m in ("global", "auto"))
+    assert whole is auto
+
+
+def test_a_large_corpus_is_kept_from_its_second_search_on(monkeypatch):
+    monkeypatch.setattr(shards, "SHARDS_KEPT", 2)
+    corpus = segmented(TUNES)
+    first, second, third = (shards.shard_of(corpus, range(1), METHOD) for _ in range(3))
+    assert first is not second is third
+
+
+@pytest.mark.parametrize("mode", ["auto", "local"])
+def test_floors_from_earlier_tiles_lose_no_hit(mode):
+    corpus, queries = segmented(random_tunes(900, 1, (20, 50)), 4000), [TUNES[7][:9], TUNES[9]]
+    with small_tiles(cells=10**5, pairs=500):
+        found = ga.search_many(corpus, queries, top=3, mode=mode, threads=2)
+    assert found == [hits[:3] for hits in ga.search_many(corpus, queries, top=None, mode=mode)]
 
 
 def test_a_corpus_with_more_shards_than_are_kept_gives_the_same_result(monkeypatch):

@@ -3,15 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import gpualign as ga
-from gpualign.backends.problems import ONLY_PAIR
-from gpualign.core.packed import Packed
-from gpualign.methods import method_for
-from gpualign.methods.sequence.bounds import gain_bounds
-from gpualign.methods.sequence.costs import pricing_of
+from gpualign.backends.cpu import CpuBackend
+from gpualign.methods.tree import bounds
+from tests.corpora import random_tunes
 from tests.melodies import melodies
 
 weights = st.integers(0, 20).map(lambda twentieths: twentieths / 20)
@@ -25,7 +24,11 @@ models = st.one_of(
 )
 
 
-@given(st.lists(melodies, min_size=3, max_size=6), models, st.sampled_from(["global", "auto"]))
+@given(
+    st.lists(melodies, min_size=3, max_size=6),
+    models,
+    st.sampled_from(["global", "auto", "within", "local"]),
+)
 def test_a_threshold_loses_no_pair_that_just_reaches_it(tunes, model, mode):
     notes = tunes[0].transposed(5).notes
     tunes += map(ga.Melody.from_notes, ([*notes, (60, 0.5)], notes * 2))
@@ -35,10 +38,42 @@ def test_a_threshold_loses_no_pair_that_just_reaches_it(tunes, model, mode):
         assert sorted(hit.similarity for hit in hits) == sorted(scores[scores >= threshold])
 
 
-def test_the_bound_tells_pitches_apart_where_lengths_agree():
-    method = method_for({"model": "copies"})
-    lines = [(60 + step, 1) for step in range(12)], [(60, 1), (62, 1)] * 6
-    scale, trill = (method.encode(Packed.of([ga.Melody.from_notes(n)])).notes for n in lines)
-    costs = pricing_of(method.model, "global", 0).costs
-    whole = 2 * costs.k1 * scale.totals[0]
-    assert np.array_equal(gain_bounds(scale, trill, ONLY_PAIR, costs), [whole * 2 / 12])
+@given(
+    st.lists(melodies, min_size=3, max_size=6),
+    st.sampled_from([{}, {"model": "atonal"}, {"method": "string"}, {"method": "motives"}]),
+)
+def test_nor_under_the_tree_methods(tunes, options):
+    tunes, options = tunes * 20, {"method": "tree"} | options
+    scores = ga.cdist(tunes[:1], tunes, similarity=True, **options)[0]
+    for threshold in set(scores[scores > 0]):
+        hits = ga.search(tunes, tunes[0], threshold=threshold, **options)
+        assert sorted(hit.similarity for hit in hits) == sorted(scores[scores >= threshold])
+
+
+@given(st.integers(0, 2**32), st.integers(1, 200) | st.sampled_from([61, 62, 63, 124]))
+def test_the_bit_parallel_distance_is_levenshteins(seed, m):
+    rng = np.random.default_rng(seed)
+    a, b = rng.integers(3, size=m), rng.integers(3, size=rng.integers(1, 150), dtype=np.int32)
+    row = np.arange(len(b) + 1)
+    for label in a:
+        row = np.append(row[0] + 1, np.minimum(row[1:] + 1, row[:-1] + (b != label)))
+        row = np.minimum.accumulate(row - np.arange(len(row))) + np.arange(len(row))
+    words = -(-m // bounds.BITS)
+    masks = np.zeros((3, words), np.int64)
+    np.add.at(masks, (a, np.arange(m) // bounds.BITS), 1 << np.arange(m) % bounds.BITS)
+    assert bounds._string_distance(masks.ravel(), words, m, b, len(b)) == row[-1]
+
+
+@pytest.mark.parametrize(
+    ("recurrence", "options"), [("align", {"model": "copies"}), ("edit", {"method": "tree"})]
+)
+def test_bounds_spare_unrelated_tunes_of_one_size(monkeypatch, recurrence, options):
+    tunes, run, trials = random_tunes(100, sizes=(40, 41)), getattr(CpuBackend, recurrence), []
+
+    def counted(backend, rows, *problem):
+        trials.append(rows["count"].sum())
+        run(backend, rows, *problem)
+
+    monkeypatch.setattr(CpuBackend, recurrence, counted)
+    assert len(ga.search(tunes, tunes[0], mode="global", threshold=0.9, **options)) == 1
+    assert sum(trials) < 10

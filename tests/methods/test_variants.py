@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpualign as ga
-from gpualign.backends.problems import Pairs
 from gpualign.core.packed import Packed
 from gpualign.methods import method_for
 from gpualign.methods.sequence import placement
@@ -31,7 +30,7 @@ def test_key_tempo_and_order_change_nothing(a, b, semitones, factor):
 
 def levels_of(mark, melody):
     model = replace(VARIANTS.for_passages(), **{mark: 0.1})
-    return (method_for({"model": model}).encode(Packed.of([melody])).notes.codes // 12).tolist()
+    return (method_for({"model": model}).encode(Packed.of([melody])).written.codes // 12).tolist()
 
 
 def test_each_mark_has_its_levels():
@@ -48,16 +47,13 @@ def test_the_shift_is_the_optimal_transposition_index():
     rng = np.random.default_rng(0)
     one_note = ga.Melody.from_notes([(60, 1)])
     batch = WHOLE.encode(Packed.of([one_note, *(random_melody(rng, n) for n in range(2, 20))]))
-    pairs = Pairs(*np.indices((19, 19), np.int32).reshape(2, -1))
-    profiles, centres = (
-        batch.pitch_profiles.astype(int),
-        np.floor(12 * batch.mean_pitches + 0.500001),
-    )
-    for a, b, mask in zip(
-        *pairs, placement.optimal_transpositions(batch, batch, pairs), strict=True
-    ):
+    profiles, means = batch.summaries.pitch_profiles, batch.summaries.mean_pitches
+    centres, words = np.floor(12 * means + 0.500001), np.empty(placement.PROFILE_WORDS, np.int64)
+    for a, b in np.ndindex(19, 19):
+        placement.pack_profile(profiles[a], words)
+        mask = placement.optimal_transpositions(words, means[a], profiles[b], means[b])
         fits = [
-            profiles[a] @ np.roll(profiles[b], shift)
+            profiles[a].astype(int) @ np.roll(profiles[b], shift)
             - ((centres[a] - centres[b] - 12 * shift + 72) % 144 - 72) ** 2
             for shift in range(12)
         ]

@@ -10,8 +10,10 @@ import pandas as pd
 import pytest
 
 import gpualign as ga
+from gpualign.backends.board import pair_at
+from gpualign.backends.portable import along, each_row, portable
 from gpualign.methods import METHODS
-from gpualign.methods.base import Method, Scores
+from gpualign.methods.base import Method
 from tests.corpora import random_tunes
 from tests.melodies import EXAMPLES
 
@@ -162,6 +164,16 @@ def test_progress_shows_only_on_request(capsys):
     assert "Comparing" in capsys.readouterr().err
 
 
+@portable
+def count_notes(rows, board, own, other):
+    for number in each_row(rows):
+        for place in along(rows[number]["count"]):
+            target, cell, _ = pair_at(board, rows[number], place)
+            apart = abs(own[rows[number]["query"]] - other[target])
+            board.distances[cell], board.similarities[cell] = apart, 1 / (1 + apart)
+            board.modes[cell] = 0
+
+
 @dataclass(frozen=True)
 class NoteCount(Method):
     kernels = ()
@@ -169,9 +181,8 @@ class NoteCount(Method):
     def encode(self, melodies):
         return melodies["pitches"]
 
-    def score(self, queries, targets, pairs, backend, threshold=0):
-        apart = abs(queries.sizes[pairs.queries] - targets.sizes[pairs.targets]).astype(float)
-        return Scores(apart, 1 / (1 + apart), np.zeros(len(apart), np.int8))
+    def score(self, queries, targets, processor, rows, board):
+        processor.run(count_notes, rows, board, queries.sizes, targets.sizes)
 
     def align(self, a, b, backend):
         raise ga.GpualignError("a count has no trace")

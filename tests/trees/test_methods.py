@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import gpualign as ga
 from gpualign.backends import choose_backend
-from gpualign.backends.problems import Pairs
+from gpualign.backends.selection import Keep, Selection
 from gpualign.core.packed import Packed
 from gpualign.methods import method_for
 from gpualign.support.errors import GpualignError
@@ -33,12 +33,12 @@ METHODS = [
 
 
 def scored(method, queries, targets, backend=REFERENCE):
-    """Distances, similarities and bounds, as tables of queries by targets."""
+    """Distances and similarities, as tables of queries by targets."""
     shape = len(queries), len(targets)
-    pairs = Pairs(*np.indices(shape, np.int32).reshape(2, -1))
+    pairs = Selection(*(np.arange(size, dtype=np.int32) for size in shape))
     batches = [method.encode(Packed.of(side)) for side in (queries, targets)]
-    columns = (*method.score(*batches, pairs, backend)[:2], method.upper_bounds(*batches, pairs))
-    return [column.reshape(shape) for column in columns]
+    kinds = Keep(dense="distances"), Keep(dense="similarities")
+    return [method.search(*batches, pairs, keep, backend).reshape(shape) for keep in kinds]
 
 
 def distance(method, a, b):
@@ -59,7 +59,7 @@ def test_the_papers_examples_have_distance_zero(backend):
         tune(plain, "4/8", unit=0.5),
         *(tune(plain).transposed(shift) for shift in (-60, -5, 1, 12, 58)),
     ]
-    distances, similarities, _ = scored(FULL, [tune(plain)], versions, backend)
+    distances, similarities = scored(FULL, [tune(plain)], versions, backend)
     assert not distances.any()
     assert (similarities == 1).all()
     unpruned = scored(tree_method(prune="none"), [tune(plain)], versions, backend)[0]
@@ -69,11 +69,7 @@ def test_the_papers_examples_have_distance_zero(backend):
 def test_a_wrong_note_changes_one_pitch_or_two_intervals():
     a, b = tune("C D E F"), tune("C D G F")
     assert distance(tree_method(labels="pitch"), a, b) == 1
-    assert [table.item() for table in scored(method_for({"method": "tree"}), [a], [b])] == [
-        2,
-        0.75,
-        1,
-    ]
+    assert [table.item() for table in scored(method_for({"method": "tree"}), [a], [b])] == [2, 0.75]
 
 
 def test_a_leaf_never_becomes_an_inner_node():
@@ -117,10 +113,10 @@ def test_strings_have_the_plain_edit_distance(a, b):
 @given(st.lists(melodies(), min_size=2, max_size=3))
 def test_scores_are_symmetric_bounded_and_blind_to_the_batch(method, tunes):
     tunes[0] = replace(tunes[0], meters=())
-    distances, similarities, bounds = scored(method, tunes, tunes)
+    distances, similarities = scored(method, tunes, tunes)
     assert (distances == distances.T).all()
     assert (similarities.diagonal() == 1).all()
-    assert ((similarities >= 0) & (similarities <= bounds) & (bounds <= 1)).all()
+    assert ((similarities >= 0) & (similarities <= 1)).all()
     assert distance(method, tunes[0], tunes[-1]) == distances[0, -1]
 
 

@@ -3,9 +3,10 @@
 from importlib import import_module
 
 from gpualign.backends import BackendError
-from gpualign.backends.base import Backend, TileSize
-from gpualign.backends.problems import EditCosts, LinkCosts, Pairs, Sequences, Trees
-from gpualign.support.arrays import Ints
+from gpualign.backends.anchors import Steps, StepScores, room_for
+from gpualign.backends.base import Backend, HostBackend, TileSize
+from gpualign.backends.problems import EditCosts, LinkCosts, Sequences, Trees
+from gpualign.backends.trials import Records, pairs_of
 from gpualign.support.jit import NUMBA_PROBLEM
 
 
@@ -15,7 +16,7 @@ def open_backend(*_: object) -> Backend:
     return CpuBackend()
 
 
-class CpuBackend(Backend):
+class CpuBackend(HostBackend):
     """The kernels' modules need Numba, so they are imported on first use."""
 
     name = "cpu"
@@ -25,16 +26,30 @@ class CpuBackend(Backend):
     def describe(self) -> str:
         return str(import_module(f"{__name__}.simd").INSTRUCTION_SET)
 
-    def sequence_scores(
-        self, queries: Sequences, targets: Sequences, pairs: Pairs, shifts: Ints, costs: LinkCosts
-    ) -> Ints:
-        from gpualign.backends.cpu.sequence import scores
+    def align(
+        self,
+        rows: Records,
+        trials: Records,
+        queries: Sequences,
+        targets: Sequences,
+        costs: LinkCosts,
+    ) -> None:
+        from gpualign.backends.cpu.sequence import align
 
-        return scores(queries, targets, pairs, shifts, costs)
+        align(rows, trials, queries, targets, costs)
 
-    def tree_distances(
-        self, queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts
-    ) -> Ints:
+    def edit(
+        self, rows: Records, trials: Records, queries: Trees, targets: Trees, costs: EditCosts
+    ) -> None:
         from gpualign.backends.cpu.tree import distances
 
-        return distances(queries, targets, pairs, costs)
+        pairs, slots = pairs_of(rows, trials)
+        trials["score"][slots] = distances(queries, targets, pairs, costs)
+
+    def locate(
+        self, rows: Records, trials: Records, queries: Steps, targets: Steps, scores: StepScores
+    ) -> Records:
+        from gpualign.backends.cpu.anchors import locate
+
+        locate(rows, trials, queries, targets, scores, found := room_for(self, rows))
+        return found

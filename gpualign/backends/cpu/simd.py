@@ -1,6 +1,7 @@
 """Explicit vectors for Numba, as LLVM vector IR, which maps to AVX2, AVX-512 and NEON alike.
 
-A vector holds `VECTOR_BYTES` of one integer type and supports `+`, `-` and `*`, which wrap.
+A vector holds `VECTOR_BYTES` of one integer type and supports `+`, `-` and `*`, which wrap, and
+`&`. A mask is a vector whose lanes are 0 or all ones.
 `load` and `store` see an array as a run of vectors, and check no bounds.
 """
 
@@ -211,11 +212,23 @@ saturating_subtract = _lanewise(
     )
 )
 """`a - b`, clamped at 0 in unsigned lanes. Signed lanes are wide enough to need no clamp."""
+equal = _lanewise(lambda builder, _, a, b: builder.sext(builder.icmp_signed("==", a, b), a.type))
+greater = _lanewise(lambda builder, _, a, b: builder.sext(builder.icmp_signed(">", a, b), a.type))
+"""The mask of `a > b`, for signed lanes."""
 reduce_min = _reduction("min")
 reduce_max = _reduction("max")
 _overload_operator(operator.add, _lanewise(lambda builder, _, a, b: builder.add(a, b)))
 _overload_operator(operator.sub, _lanewise(lambda builder, _, a, b: builder.sub(a, b)))
 _overload_operator(operator.mul, _lanewise(lambda builder, _, a, b: builder.mul(a, b)))
+_overload_operator(operator.and_, _lanewise(lambda builder, _, a, b: builder.and_(a, b)))
+
+
+@intrinsic
+def select(_: Any, mask: Any, chosen: Any, other: Any) -> Typed:
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.select(builder.icmp_signed("<", args[0], mask.ir(None)), *args[1:])
+
+    return mask(mask, mask, mask), generate
 
 
 @intrinsic
@@ -226,10 +239,11 @@ def transpose(
 
     Lane `k` of vector `first + c` of `target` becomes `source[rows[row + k] + offset + c]`, for
     each `c` below the number of lanes. This costs a few shuffles a vector, where gathers cost one
-    load a lane.
+    load a lane. Values are sign-extended or truncated to the type of `target`.
     """
-    vector = Vector(source.dtype)
-    count, block = vector.lanes, 128 // source.dtype.bitwidth
+    vector = Vector(target.dtype)
+    count, block = vector.lanes, 128 // target.dtype.bitwidth
+    as_stored = ir.VectorType(ir.IntType(source.dtype.bitwidth), count)
 
     def interleaved(width: int, unit: int, upper: bool) -> list[int]:
         """Interleave runs of `unit` lanes from one half of each `width` lanes of two vectors."""
@@ -250,8 +264,9 @@ def transpose(
         for lane in range(count):
             start = builder.load(builder.gep(starts, [builder.add(args[2], args[2].type(lane))]))
             start = builder.add(builder.sext(start, args[3].type), args[3])
-            address = builder.bitcast(builder.gep(table, [start]), vector.ir.as_pointer())
-            vectors.append(builder.load(address, align=1))
+            address = builder.bitcast(builder.gep(table, [start]), as_stored.as_pointer())
+            cast = builder.trunc if source.dtype.bitwidth > target.dtype.bitwidth else builder.sext
+            vectors.append(cast(builder.load(address, align=1), vector.ir))
         # Shuffles within a 128-bit block are cheaper, so whole blocks are permuted last.
         for width, unit in [(block, 1), (count, block)]:
             for _ in range((width // unit).bit_length() - 1):
@@ -268,3 +283,21 @@ def transpose(
             builder.store(value, _address(context, builder, target, args[4], position), align=1)
 
     return types.void(source, rows, types.intp, types.intp, target, types.intp), generate
+
+
+@jit
+def interleave(source: Any, starts: Any, columns: int, target: Any) -> None:
+    """Make lane `k` of vector `c` of `target` the value `source[starts[k] + c]`, for `columns`.
+
+    `target` has room for a whole number of squares. Past the end of `source`, lanes are undefined.
+    """
+    width, last = lanes(target), 0
+    for lane in range(width):
+        last = max(last, starts[lane])
+    for column in range(0, columns, width):
+        if last + column + width <= len(source):
+            transpose(source, starts, 0, column, target, column)
+            continue
+        for lane in range(width):
+            for at in range(column, min(column + width, len(source) - starts[lane])):
+                target[np.uint64(at * width + lane)] = source[np.uint64(starts[lane] + at)]

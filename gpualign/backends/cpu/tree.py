@@ -22,7 +22,7 @@ CHUNK_GAINS = 1 << 25  # the most target nodes times query subtrees
 def distances(queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts) -> Ints:
     if not len(pairs.queries):
         return np.empty(0, np.int32)
-    rootless = roots_are_linked(queries, targets, pairs, costs)
+    rootless = roots_are_linked(queries, targets, costs)
     labels = max(costs.relabel.shape)
     sides = [
         (queries, *_ranked_by_size(queries, pairs.queries), costs.relabel.shape[1]),

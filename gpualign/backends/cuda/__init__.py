@@ -3,14 +3,14 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from threading import Lock
 
 from gpualign.backends import BackendError, Kernel
-from gpualign.backends.base import Backend, TileSize
-from gpualign.backends.cuda import device, self_test, sequence, tree
-from gpualign.backends.problems import EditCosts, LinkCosts, Pairs, Sequences, Trees
+from gpualign.backends.base import Backend, Result, TileSize
+from gpualign.backends.cuda import device, machine, self_test
+from gpualign.backends.processor import Processor
 from gpualign.backends.subtrees import TooLargeError
-from gpualign.support.arrays import Ints
 from gpualign.support.errors import cause_of
 
 log = logging.getLogger(__name__)
@@ -20,13 +20,13 @@ HOW_TO_INSTALL = 'run `pip install ".[cuda12]"` in the gpualign folder (or cuda1
 
 def open_backend(kernels: Sequence[Kernel], fallback: Backend | None) -> Backend:
     try:
-        machine = device.machine()
+        found = machine.machine()
     except Exception as error:  # CuPy, the driver and NVRTC each raise types of their own.
         cause = f"CuPy needs an NVIDIA GPU and a driver for its CUDA version ({cause_of(error)})"
         if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
             cause = f"CuPy is not installed; with an NVIDIA GPU, {HOW_TO_INSTALL}"
         raise BackendError("cuda", cause) from None
-    return CudaBackend(machine, kernels, fallback)
+    return CudaBackend(found, kernels, fallback)
 
 
 class CudaBackend(Backend):
@@ -36,14 +36,14 @@ class CudaBackend(Backend):
     """
 
     name = "cuda"
-    tile_size = TileSize(segments=16, cells=10**10, pairs=1 << 20)
+    tile_size = TileSize(segments=16, cells=10**11, pairs=1 << 23)
 
     def __init__(
-        self, machine: device.Machine, kernels: Sequence[Kernel], fallback: Backend | None
+        self, gpus: machine.Machine, kernels: Sequence[Kernel], fallback: Backend | None
     ) -> None:
-        self._machine, self._fallback, self._lock = machine, fallback, Lock()
-        self._trusted, self._failure = list(machine.devices), "no GPU is visible"
-        for gpu in machine.devices:
+        self._machine, self._fallback, self._lock = gpus, fallback, Lock()
+        self._trusted, self._failure = list(gpus.devices), "no GPU is visible"
+        for gpu in gpus.devices:
             try:
                 with gpu.activated():
                     self_test.verify(gpu, kernels)
@@ -64,40 +64,27 @@ class CudaBackend(Backend):
         failed = f"; {self._failure}" * (len(self._trusted) < len(self._machine.devices))
         return f"{passed} passed the known-answer test{failed}; {self._machine.versions()}"
 
-    def sequence_scores(
-        self, queries: Sequences, targets: Sequences, pairs: Pairs, shifts: Ints, costs: LinkCosts
-    ) -> Ints:
-        problem = queries, targets, pairs, shifts, costs
-        return self._run(
-            lambda gpu: sequence.scores(gpu, *problem), lambda host: host.sequence_scores(*problem)
-        )
+    def release(self) -> None:
+        for gpu in self._trusted.copy():
+            with suppress(Exception), gpu.activated():
+                gpu.release()
 
-    def tree_distances(
-        self, queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts
-    ) -> Ints:
-        problem = queries, targets, pairs, costs
-        return self._run(
-            lambda gpu: tree.distances(gpu, *problem), lambda host: host.tree_distances(*problem)
-        )
-
-    def _run(
-        self, on_gpu: Callable[[device.Device], Ints], on_host: Callable[[Backend], Ints]
-    ) -> Ints:
+    def with_processor(self, work: Callable[[Processor], Result]) -> Result:
         while trusted := self._trusted.copy():
             with self._machine.reserve(trusted) as (gpu, stream):
                 try:
                     if gpu in self._trusted:
                         with gpu.activated(stream):
-                            return on_gpu(gpu)
+                            return work(gpu)
                 except TooLargeError:
                     raise
                 except Exception as error:
                     self._drop(gpu, error)
         if self._fallback is None:
             raise BackendError("cuda", self._failure)
-        return on_host(self._fallback)
+        return self._fallback.with_processor(work)
 
-    def _drop(self, gpu: device.Device, error: Exception) -> None:
+    def _drop(self, gpu: machine.Gpu, error: Exception) -> None:
         with self._lock:
             if gpu not in self._trusted:
                 return

@@ -1,43 +1,65 @@
 """All that gpualign asks of CuPy: memory, copies and launches."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
-from threading import Condition, Lock
+from threading import Lock
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import ref
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from gpualign.backends.cuda import translate
+from gpualign.backends.trials import ROW, TRIAL, Records
 from gpualign.support.errors import GpualignError
 
 KERNELS = Path(__file__).with_name("kernels")
-COMPILER_OPTIONS = ("--std=c++17",)
-STREAMS = 2  # on each device, so that one call's copies overlap another's kernels
+COMPILER_OPTIONS = ("--std=c++17", "--fmad=false")  # Fused multiply-adds would round differently.
+STREAMS = 2  # On each device, so that one call's copies overlap another's kernels.
+LOOP_THREADS = 128
+BLOCKS_ON_A_PROCESSOR = 32
+LARGE_COPY = 1 << 16
+SPARE_BYTES = 1 << 29
+"""Of free memory, CuPy's pool may keep so much for the next job."""
 
-DeviceArray = Any
-"""A `cupy.ndarray`, to be used only as an argument of `launch` and `download`."""
+
+@dataclass(slots=True)
+class DeviceArray:
+    """CuPy has no record arrays, so their `memory` is bytes."""
+
+    memory: Any
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+
+
+def source_of(file: str) -> str:
+    """A file of `kernels`, after the records that it shares with Python."""
+    records = translate.struct_of("Row", ROW) + translate.struct_of("Trial", TRIAL)
+    return f"{records}#line 1\n{(KERNELS / file).read_text('utf-8')}"
 
 
 class Device:
-    """One GPU. Its methods work on the calling thread's stream, inside `activated`."""
+    """One GPU. Its methods work on the calling thread's stream, inside `activated`.
+
+    An array of the host is copied when it is first used, and stays for as long as it lives.
+    """
 
     name: str
     processors: int
-    shared_limit: int
-    """The most bytes of shared memory that a block can have."""
+    has_dpx: bool
+    """Whether one instruction takes the minimum of two 16-bit halves, as from Hopper on."""
 
     def __init__(self, cupy: Any, number: int) -> None:
         self.number = number
         self.verified: set[str] = set()
         """The kernels that have passed the known-answer test here."""
         self._cupy = cupy
-        self._lock = Lock()
+        self._compiling, self._copying = Lock(), Lock()
         self._streams: dict[int, Any] = {}
-        self._kernels: dict[tuple[str, str], Any] = {}
-        self._residents: WeakKeyDictionary[object, tuple[DeviceArray, ...]] = WeakKeyDictionary()
+        self._kernels: dict[object, Any] = {}
+        self._residents: dict[int, tuple[Any, object]] = {}
 
     @contextmanager
     def activated(self, stream: int = 0) -> Iterator[None]:
@@ -48,7 +70,7 @@ class Device:
                 properties = cuda.runtime.getDeviceProperties(self.number)
                 self.name = properties["name"].decode()
                 self.processors = properties["multiProcessorCount"]
-                self.shared_limit = properties["sharedMemPerBlockOptin"]
+                self.has_dpx = properties["major"] >= 9
                 self._streams[stream] = cuda.Stream(non_blocking=True)
             try:
                 with self._streams[stream]:
@@ -56,83 +78,103 @@ class Device:
             except cuda.memory.OutOfMemoryError:
                 raise GpualignError(f"{self.name} is out of memory") from None
 
-    def upload(self, array: NDArray[Any]) -> DeviceArray:
-        return self._cupy.asarray(array, order="C", blocking=True)
+    def empty(self, count: int, dtype: DTypeLike) -> Any:
+        return self._allocated(self._cupy.empty, int(count), np.dtype(dtype))
 
-    def resident(self, owner: object, *arrays: NDArray[Any]) -> tuple[DeviceArray, ...]:
-        """Copies of `owner`'s arrays, made on the first call and kept for as long as it lives."""
-        with self._lock:
-            if owner not in self._residents:
-                self._residents[owner] = tuple(self.upload(array) for array in arrays)
-            return self._residents[owner]
+    def zeros(self, count: int, dtype: DTypeLike) -> Any:
+        return self._allocated(self._cupy.zeros, int(count), np.dtype(dtype))
 
-    def allocate(self, count: int, dtype: DTypeLike) -> DeviceArray:
-        """An array with undefined contents."""
-        return self._cupy.empty(count, dtype)
+    def copy(self, array: NDArray[Any]) -> Any:
+        values = np.ascontiguousarray(array).view(np.uint8) if array.dtype.names else array
+        memory = self._cupy.asarray(values, order="C", blocking=True)
+        return DeviceArray(memory, array.dtype, array.shape)
 
-    def download(self, array: DeviceArray) -> NDArray[Any]:
+    def download(self, array: Any, count: int | None = None) -> NDArray[Any]:
         """Wait for the launches so far, and copy."""
-        return np.asarray(self._cupy.asnumpy(array))
+        if not isinstance(array, DeviceArray):
+            return np.asarray(array[:count])
+        memory = array.memory
+        if count is not None:
+            memory = memory[: count * (array.dtype.itemsize if array.dtype.names else 1)]
+        return np.asarray(self._cupy.asnumpy(memory)).view(array.dtype)
 
     def free_memory(self) -> int:
         """The bytes that one call may allocate, leaving room for the other streams."""
-        free, _ = self._cupy.cuda.runtime.memGetInfo()
-        return int(free + self._cupy.get_default_memory_pool().free_bytes()) // (STREAMS + 1)
+        pool = self._cupy.get_default_memory_pool()
+        free = self._cupy.cuda.runtime.memGetInfo()[0] + pool.free_bytes()
+        if limit := pool.get_limit():  # CUPY_GPU_MEMORY_LIMIT sets it.
+            free = min(free, limit - pool.used_bytes())
+        return int(free) // (STREAMS + 1)
+
+    def release(self) -> None:
+        pool = self._cupy.get_default_memory_pool()
+        if pool.free_bytes() > SPARE_BYTES:
+            pool.free_all_blocks()
+
+    def shares(self, rows: int, blocks: int) -> int:
+        """How many blocks should divide a row that has work for so many."""
+        return max(min(blocks, -(-BLOCKS_ON_A_PROCESSOR * self.processors // rows)), 1)
+
+    def run(self, loop: Callable[..., None], rows: Records, *arguments: object) -> None:
+        values, kinds = list[Any](), list[object]([loop])
+        self._bind((rows, *arguments), values, kinds)
+        if (kernel := self._kernels.get(key := tuple(kinds))) is None:
+            source = source_of("portable.cu") + translate.kernel_source(loop, (rows, *arguments))
+            kernel = self._compiled(key, source, translate.KERNEL, 0)
+        shares = self.shares(len(rows), -(-int(rows["count"].max()) // LOOP_THREADS))
+        kernel((len(rows) * shares,), (LOOP_THREADS,), (np.int64(shares), *values), shared_mem=0)
 
     def launch(
-        self, file: str, kernel: str, blocks: int, threads: int, *arguments: Any, shared: int = 0
+        self, file: str, name: str, blocks: int, threads: int, *arguments: object, shared: int = 0
     ) -> None:
         """Start a kernel of `kernels/file`, with `shared` bytes of dynamic shared memory.
 
-        `kernel` is a C++ expression such as `align<8, true>`. Scalar arguments are NumPy scalars
-        of the parameter's own type.
+        `name` is a C++ expression such as `align<0, true, true>`. Its numbers are 64 bits wide.
         """
-        self._kernel(file, kernel)((blocks,), (threads,), arguments, shared_mem=shared)
+        self._bind(arguments, values := list[Any](), [])
+        kernel = self._kernels.get(name) or self._compiled(name, source_of(file), name, shared)
+        kernel((blocks,), (threads,), tuple(values), shared_mem=shared)
 
-    def _kernel(self, file: str, name: str) -> Any:
-        """Each instantiation compiles when first needed, and CuPy keeps it on disk."""
-        with self._lock:
-            if (file, name) not in self._kernels:
+    def _bind(self, arguments: tuple[Any, ...], values: list[Any], kinds: list[object]) -> None:
+        """List the arrays and numbers in `arguments`, depth first, as a kernel takes them."""
+        for each in arguments:
+            if (kind := type(each)) is np.ndarray:
+                resident = self._residents.get(id(each)) or self._made_resident(each)
+                values.append(resident[0])
+                kinds += each.dtype, each.shape[1:]
+            elif kind is DeviceArray:
+                values.append(each.memory)
+                kinds += each.dtype, each.shape[1:]
+            elif isinstance(each, tuple):
+                self._bind(each, values, kinds)
+            else:
+                values.append(np.float64(each) if isinstance(each, float) else np.int64(each))
+                kinds.append(kind)
+
+    def _made_resident(self, array: NDArray[Any]) -> tuple[Any, object]:
+        """Two streams do not both copy a large array, and a small one waits for no other."""
+        key, residents = id(array), self._residents
+        with self._copying if array.nbytes > LARGE_COPY else nullcontext():
+            return residents.get(key) or residents.setdefault(
+                key, (self.copy(array).memory, ref(array, lambda _: residents.pop(key, None)))
+            )
+
+    def _allocated(
+        self, allocate: Callable[..., Any], count: int, dtype: np.dtype[Any]
+    ) -> DeviceArray:
+        memory = (
+            allocate(count * dtype.itemsize, np.uint8) if dtype.names else allocate(count, dtype)
+        )
+        return DeviceArray(memory, dtype, (count,))
+
+    def _compiled(self, key: object, source: str, name: str, shared: int) -> Any:
+        """Each kernel compiles when first needed, and CuPy keeps it on disk."""
+        with self._compiling:
+            if key not in self._kernels:
                 module = self._cupy.RawModule(
-                    code=(KERNELS / file).read_text("utf-8"),
-                    options=COMPILER_OPTIONS,
-                    name_expressions=[name],
+                    code=source, options=COMPILER_OPTIONS, name_expressions=[name]
                 )
                 kernel = module.get_function(name)
-                kernel.max_dynamic_shared_size_bytes = self.shared_limit - kernel.shared_size_bytes
-                self._kernels[file, name] = kernel
-            return self._kernels[file, name]
-
-
-class Machine:
-    """Every visible GPU, reserved one stream at a time."""
-
-    def __init__(self, cupy: Any) -> None:
-        self._cupy = cupy
-        self.devices = [Device(cupy, n) for n in range(cupy.cuda.runtime.getDeviceCount())]
-        self._idle = [(device, stream) for stream in range(STREAMS) for device in self.devices]
-        self._released = Condition()
-
-    def versions(self) -> str:
-        major, minor = self._cupy.cuda.nvrtc.getVersion()
-        return f"CuPy {self._cupy.__version__}, NVRTC {major}.{minor}"
-
-    @contextmanager
-    def reserve(self, devices: list[Device]) -> Iterator[tuple[Device, int]]:
-        """Wait for a free stream on one of these GPUs."""
-        with self._released:
-            slot = self._released.wait_for(lambda: [s for s in self._idle if s[0] in devices])[0]
-            self._idle.remove(slot)
-        try:
-            yield slot
-        finally:
-            with self._released:
-                self._idle.append(slot)
-                self._released.notify_all()
-
-
-@cache
-def machine() -> Machine:
-    import cupy
-
-    return Machine(cupy)
+                kernel.max_dynamic_shared_size_bytes = shared
+                self._kernels[key] = kernel
+            return self._kernels[key]

@@ -1,107 +1,216 @@
-"""Mongeau–Sankoff scores on a GPU.
+"""Mongeau–Sankoff scores on a GPU, with no work on the host for any one trial.
 
-Every pair first runs in the shared-memory kernel. The few that it rejects, because of a long
-group or a long query, run again with ring buffers in global memory.
+Each query's trials are sorted on the device: those whose scores fit 16 bits first, and then by
+size. Both kinds run with their rings in shared memory. The kernel lists the few that it rejects,
+for a long group or a long query, and one more launch runs those with rings in global memory.
 """
 
-from collections.abc import Iterator
-from typing import get_args
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from gpualign.backends import Mode
-from gpualign.backends.cuda import plan
+from gpualign.backends import MODES, Mode
 from gpualign.backends.cuda.device import Device
-from gpualign.backends.problems import LinkCosts, Pairs, Sequences
-from gpualign.support.arrays import Ints
+from gpualign.backends.portable import along, each_row, fetch_add, portable, raise_to
+from gpualign.backends.problems import LinkCosts, Sequences
+from gpualign.backends.trials import Records
+from gpualign.support.arrays import Ints, runs_within, starts_of
 
 SOURCE = "sequence.cu"
-TOO_DEEP = -1
 NO_LIMIT = 2**31 - 1
-BYTES_PER_PAIR = 32  # its target, shift and score and, at worst, a run of its own
-WARPS_PER_PROCESSOR = 8  # as in the kernel's launch bounds
+NARROW_LIMIT = 2**16 - 1
+PROFILE_WEIGHTS = 1 << 24
+"""The most for one launch, unless a single query has more."""
+
+# These are the constants of sequence.cu.
+ROWS = WINDOW = 8
+LANES = 128
+RECORD_WORDS, POST_WORDS = ROWS + 1, ROWS + 4
+SHARED_BYTES = 4 * LANES * (WINDOW * RECORD_WORDS + 2 * POST_WORDS)
+SIZE_CLASSES = 128
+REJECTED = 2 * SIZE_CLASSES
+COUNTERS = REJECTED + 1
+DEEP_BLOCKS_ON_A_PROCESSOR = 3
+
+MOST_REJECTED, FRAGMENTS, CONSOLIDATED, COLUMNS, EXTREMES = range(5)
 
 
-def kernel_name(rows: int, mode: Mode, *, shared: bool) -> str:
-    return f"align<{rows}, {get_args(Mode).index(mode)}, {str(shared).lower()}>"
+class _Order(NamedTuple):
+    """Slots of trials, in lists that lie as the trials themselves do."""
+
+    counters: Ints
+    """For each row, where each size class ends, packed and then not, and how many were rejected."""
+    by_size: Ints
+    rejected: Ints
 
 
-def scores(
+class _Packing(NamedTuple):
+    whole: bool
+    k1: int
+    dearest: int
+    limit: int
+
+
+def kernel_name(mode: Mode, *, packed: bool, shared: bool) -> str:
+    return f"align<{MODES.index(mode)}, {packed}, {shared}>".lower()
+
+
+def align(
     gpu: Device,
+    rows: Records,
+    trials: Records,
     queries: Sequences,
     targets: Sequences,
-    pairs: Pairs,
-    shifts: Ints,
     costs: LinkCosts,
-    shapes: tuple[int, ...] | None = None,
-) -> Ints:
-    """`shapes` are the rows per lane that the first pass may choose from; all by default."""
-    result = np.empty(len(shifts), np.int32)
-    aligner = _Aligner(gpu, queries, targets, costs, shapes or plan.SHARED_ROWS)
-    size = max(1, gpu.free_memory() // BYTES_PER_PAIR)
-    for start in range(0, len(result), size):
-        tile = slice(start, start + size)
-        result[tile] = aligner.scores(pairs.take(tile), shifts[tile])
-    return result
+) -> None:
+    members = -(-queries.sizes[rows["query"]] // ROWS)
+    for start, stop in runs_within(members * ROWS * costs.weights.shape[1], PROFILE_WEIGHTS):
+        _align(gpu, rows[start:stop], members[start:stop], trials, queries, targets, costs)
 
 
-def _as(dtype: DTypeLike, array: Ints) -> Ints:
-    """Cast to the dtype that the kernel declares, since it would silently misread any other."""
-    return np.asarray(array, dtype)
+def _align(
+    gpu: Device,
+    rows: Records,
+    members: Ints,
+    trials: Records,
+    queries: Sequences,
+    targets: Sequences,
+    costs: LinkCosts,
+) -> None:
+    slots, codes = rows["first"][-1] + rows["count"][-1] - rows["first"][0], costs.weights.shape[1]
+    order = _Order(
+        gpu.zeros(len(rows) * COUNTERS, np.int32),
+        gpu.empty(slots, np.int32),
+        gpu.empty(slots, np.int32),
+    )
+    dearest = max(costs.heaviest, 2 * costs.k1)
+    packs = gpu.has_dpx and dearest * queries.totals[rows["query"]].min() <= NARROW_LIMIT
+    packing = _Packing(costs.mode == "global", costs.k1, dearest, NARROW_LIMIT if packs else 0)
+    starts = starts_of(members * ROWS * codes)
+    profiles = gpu.empty(starts[-1], np.int32)
+    gpu.run(_fill_profiles, rows, queries, costs.weights, codes, starts, profiles)
+    for placing in (False, True):
+        gpu.run(_sort, rows, trials, queries, targets, packing, order, placing)
+        if not placing:
+            gpu.run(_accumulate, rows, order.counters)
 
+    max_group = min(costs.max_group or NO_LIMIT, NO_LIMIT)
+    slope, tallest = costs.k1 - costs.k2 * (costs.mode == "local"), int(members.max())
+    problem = rows, len(rows), trials, order, queries, starts, profiles, targets, costs.shifted
+    settings = costs.shifted.shape[1], 2 * costs.k1, slope, max_group
 
-def _arrays_of(batch: Sequences) -> Iterator[Ints]:
-    types = np.int64, np.int16, np.int32, np.int64
-    return map(_as, types, (batch.starts, batch.codes, batch.lengths, batch.totals))
+    def blocks_for(count: int) -> int:
+        return gpu.shares(len(rows), -(-count // max(LANES // tallest, 1)))
 
-
-class _Aligner:
-    """Two batches and their costs, resident on one GPU."""
-
-    def __init__(
-        self,
-        gpu: Device,
-        queries: Sequences,
-        targets: Sequences,
-        costs: LinkCosts,
-        shapes: tuple[int, ...],
-    ):
-        self.shapes = shapes
-        self.gpu, self.queries, self.targets, self.mode = gpu, queries, targets, costs.mode
-        self.max_group = min(costs.max_group or NO_LIMIT, NO_LIMIT)
-        slope = costs.k1 - costs.k2 * (costs.mode == "local")
-        self.problem = (
-            *gpu.resident(queries, *_arrays_of(queries)),
-            *gpu.resident(targets, *_arrays_of(targets)),
-            *gpu.resident(costs, _as(np.int32, costs.weights), _as(np.int16, costs.shifted)),
-            *map(np.int32, (len(costs.weights), 2 * costs.k1, slope, self.max_group)),
+    shares = blocks_for(int(rows["count"].max()))
+    for packed in (True, False)[not packs :]:
+        name, no_rings = (
+            kernel_name(costs.mode, packed=packed, shared=True),
+            (profiles, 0, 0, 0, 0, 0),
         )
+        work = len(rows) * shares, LANES, shares
+        gpu.launch(SOURCE, name, *work, *problem, *settings, no_rings, shared=SHARED_BYTES)
 
-    def scores(self, pairs: Pairs, shifts: Ints) -> Ints:
-        result = self._run(pairs, shifts, None)
-        left = np.flatnonzero(result == TOO_DEEP)
-        if len(left):
-            buckets = plan.by_rings(self.queries, self.targets, pairs.take(left), self.max_group)
-            for bucket, rings in buckets:
-                chosen = left[bucket]
-                result[chosen] = self._run(pairs.take(chosen), shifts[chosen], rings)
-        return result
+    extremes = gpu.zeros(EXTREMES, np.int32)
+    gpu.run(_measure, rows, trials, queries, targets, max_group, order, extremes)
+    count, *sizes = gpu.download(extremes).tolist()
+    if count:
+        *rings, words = _rings(*sizes, tallest)  # type: ignore[call-arg]
+        shares, room = blocks_for(count), max(gpu.free_memory() // (4 * words), 1)
+        blocks = min(len(rows) * shares, room, DEEP_BLOCKS_ON_A_PROCESSOR * gpu.processors)
+        scratch = gpu.empty(blocks * words, np.int32), words, *rings
+        name = kernel_name(costs.mode, packed=False, shared=False)
+        gpu.launch(SOURCE, name, blocks, LANES, shares, *problem, *settings, scratch)
 
-    def _run(self, pairs: Pairs, shifts: Ints, rings: plan.Rings | None) -> Ints:
-        """Launch the kernels, with the ring buffers in shared memory if `rings` is None."""
-        gpu, shared = self.gpu, rings is None
-        result = gpu.allocate(len(shifts), np.int32)
-        tile = gpu.upload(_as(np.int32, pairs.targets)), gpu.upload(_as(np.uint8, shifts)), result
-        shapes = self.shapes if shared else (plan.SCRATCH_ROWS,)
-        for launch in plan.launches(self.queries, self.targets, pairs, shapes):
-            warps, scratch = launch.tasks, result  # any array will do where there are no rings
-            if rings:
-                room = max(1, gpu.free_memory() // (4 * rings.ints))
-                warps = min(warps, room, WARPS_PER_PROCESSOR * gpu.processors)
-                scratch = gpu.allocate(warps * rings.ints, np.int32)
-            memory = scratch, *map(np.int32, rings or (0, 0))
-            work = gpu.upload(launch.runs), np.int32(len(launch.runs)), np.int32(launch.tasks)
-            kernel = kernel_name(launch.rows, self.mode, shared=shared)
-            gpu.launch(SOURCE, kernel, warps, plan.WARP, *self.problem, *tile, *work, *memory)
-        return gpu.download(result)
+
+def _rings(fragments: int, consolidated: int, columns: int, members: int) -> tuple[int, ...]:
+    """The kernel's `records`, `posts`, `depth` and `columns`, and the words that a block needs."""
+    depth = -(-consolidated // ROWS)
+    records, posts = (1 << (size - 1).bit_length() for size in (fragments, min(depth, LANES) + 1))
+    border = min(depth, LANES) * (-(-depth // LANES) + 1) * columns * (members > LANES)
+    words = LANES * (records * RECORD_WORDS + posts * POST_WORDS) + border * POST_WORDS
+    return records, posts, depth, columns, words
+
+
+@portable
+def _fill_profiles(
+    rows: Records, queries: Sequences, weights: Ints, codes: int, starts: Ints, profiles: Ints
+) -> None:
+    """For each target code, its weights against the query's notes, which a lane reads at once."""
+    for number in each_row(rows):
+        query, size = rows[number]["query"], starts[number + 1] - starts[number]
+        own, height = queries.codes[queries.starts[query] :], size // codes
+        for place in along(size):
+            note = place % height
+            weight = weights[own[note]][place // height] if note < queries.sizes[query] else 0
+            profiles[starts[number] + place] = weight
+
+
+@portable
+def _sort(
+    rows: Records,
+    trials: Records,
+    queries: Sequences,
+    targets: Sequences,
+    packing: _Packing,
+    order: _Order,
+    placing: bool,
+) -> None:
+    """The two passes of a counting sort, with eight size classes to a doubling, largest first."""
+    for number in each_row(rows):
+        row = rows[number]
+        for place in along(row["count"]):
+            target = trials[row["first"] + place]["target"]
+            a, b = queries.totals[row["query"]], targets.totals[target]
+            gain = packing.k1 * (2 * min(a, b) if packing.whole else a + b)
+            kind = SIZE_CLASSES * (1 + (gain + packing.dearest * max(a, b) > packing.limit)) - 1
+            size = int(targets.sizes[target])
+            while size >= 16:
+                size, kind = size // 2, kind - 8
+            at = fetch_add(order.counters, number * COUNTERS + kind - size, 1)
+            if placing:
+                order.by_size[row["first"] - rows[0]["first"] + at] = row["first"] + place
+
+
+@portable
+def _accumulate(rows: Records, counters: Ints) -> None:
+    for number in each_row(rows):
+        for _ in along(1):
+            own, total = counters[number * COUNTERS :], 0
+            for kind in range(REJECTED):
+                own[kind], total = total, total + own[kind]
+
+
+@portable
+def _extreme_lengths(batch: Sequences, item: int) -> tuple[int, int]:
+    lengths, shortest, longest = batch.lengths[batch.starts[item] :], NO_LIMIT, 0
+    for note in range(batch.sizes[item]):
+        shortest, longest = min(shortest, lengths[note]), max(longest, lengths[note])
+    return shortest, longest
+
+
+@portable
+def _measure(
+    rows: Records,
+    trials: Records,
+    queries: Sequences,
+    targets: Sequences,
+    max_group: int,
+    order: _Order,
+    extremes: Ints,
+) -> None:
+    """The longest groups that the rejected trials can have: the paper's F and C."""
+    for number in each_row(rows):
+        row, count = (
+            rows[number]["first"] - rows[0]["first"],
+            order.counters[number * COUNTERS + REJECTED],
+        )
+        for place in along(count):
+            query, target = rows[number]["query"], trials[order.rejected[row + place]]["target"]
+            shortest_a, longest_a = _extreme_lengths(queries, query)
+            shortest_b, longest_b = _extreme_lengths(targets, target)
+            m, n = queries.sizes[query], targets.sizes[target]
+            raise_to(extremes, MOST_REJECTED, count)
+            raise_to(extremes, FRAGMENTS, min(-(-longest_a // shortest_b), n, max_group))
+            raise_to(extremes, CONSOLIDATED, min(-(-longest_b // shortest_a), m, max_group))
+            raise_to(extremes, COLUMNS, n)

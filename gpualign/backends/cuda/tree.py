@@ -1,138 +1,148 @@
-"""Launches kernels/tree.cu once for each level of keyroots, over as many pairs as memory holds."""
+"""Tree edit distances on a GPU: one launch, over plans that are made once for each batch."""
 
+from collections.abc import Callable
+from functools import partial
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from gpualign.backends.cuda.device import Device
-from gpualign.backends.problems import EditCosts, Pairs, Trees
+from gpualign.backends.portable import along, each_row, portable, raise_to
+from gpualign.backends.problems import EditCosts, Trees
 from gpualign.backends.subtrees import (
     MOST_BYTES,
-    Nodes,
-    Subtrees,
+    Rows,
     distinct_subtrees,
     require_room,
     roots_are_linked,
     table_rows,
 )
-from gpualign.support.arrays import Ints, starts_of
+from gpualign.backends.trials import Records
+from gpualign.support.arrays import Ints, runs_within, starts_of
+from gpualign.support.parallel import thread_count, threaded_map
 
-KERNELS = KEYROOTS, WHOLE_TREES = "fill_tables<true>", "fill_tables<false>"
-WARPS_IN_BLOCK = 4
-WARPS_ON_PROCESSOR = 32  # must match the kernel's launch bounds
-
-
-def _subtrees_per_tree(trees: Trees, rootless: bool) -> tuple[Nodes, Subtrees]:
-    everyone, labels = np.arange(len(trees)), int(trees.labels.max()) + 1
-    return distinct_subtrees(trees, everyone, labels, rootless=rootless, together=False)
-
-
-class _Queries:
-    """`arrays` go to the device; the rest hold a value for each tree."""
-
-    def __init__(self, trees: Trees, rootless: bool) -> None:
-        nodes, subtrees = _subtrees_per_tree(trees, rootless)
-        rows = table_rows(nodes, subtrees)
-        self.arrays = (*rows, subtrees.starts, subtrees.labels.copy())
-        self.ids = np.diff(subtrees.starts)
-        self.rows = np.diff(rows.starts).reshape(-1, 2).max(axis=1)
+SOURCE, KERNEL = "tree.cu", "edit"
+WARP = 32
+MOST_WARPS_IN_A_BLOCK = 8
+WARPS_ON_A_PROCESSOR = 24  # As in the kernel's launch bounds.
+NODES_AT_ONCE = 1 << 20
+TOO_MANY = 2**31 - 1
 
 
-class _Targets:
-    """Forests are listed by level, then tree. Level 0, the leaves', holds the whole trees."""
-
-    def __init__(self, trees: Trees, rootless: bool) -> None:
-        everyone, (nodes, subtrees) = np.arange(len(trees)), _subtrees_per_tree(trees, rootless)
-        self.ids = np.diff(subtrees.starts)
-        self.levels = np.maximum.reduceat(subtrees.levels, subtrees.starts[:-1])
-
-        sizes = np.diff(nodes.starts)
-        labels = subtrees.labels[np.repeat(subtrees.starts[:-1], sizes) + nodes.ids]
-        is_keyroot = nodes.reaches[np.arange(1, len(labels) + 1) - nodes.spans] == nodes.spans
-
-        roots = np.flatnonzero(subtrees.has_table)
-        owners = np.repeat(everyone, self.ids)[roots]
-        keys = np.append(everyone, subtrees.levels[roots].astype(np.int64) * len(trees) + owners)
-        firsts = np.append(nodes.starts[:-1], subtrees.examples[roots] + 1 - subtrees.sizes[roots])
-        forests = np.stack([firsts, np.append(sizes, subtrees.sizes[roots])], 1, dtype=np.int32)
-        self.arrays = (
-            np.stack([nodes.ids, nodes.spans, labels, is_keyroot], 1, dtype=np.int32),
-            forests[np.argsort(keys, kind="stable")],
-            starts_of(np.bincount(keys, minlength=(self.levels.max() + 1) * len(trees))),
-        )
+class _Queries(NamedTuple):
+    rows: Rows
+    id_starts: Ints
+    labels: Ints
 
 
-Side = TypeVar("Side", _Queries, _Targets)
-_PLANS: WeakKeyDictionary[Trees, dict[object, Any]] = WeakKeyDictionary()
-_PLANNING = Lock()
+class _Targets(NamedTuple):
+    """Forests are listed by tree, then by level. A tree's last level is its whole forest."""
+
+    nodes: Ints
+    forests: Ints
+    forest_starts: Ints
+    level_starts: Ints
+    ids: Ints
 
 
-def _planned(side: type[Side], trees: Trees, rootless: bool) -> Side:
-    """Return a batch's cached plan. Its copy on the device lives as long as the plan does."""
-    with _PLANNING:
-        plans = _PLANS.setdefault(trees, {})
-        if (side, rootless) not in plans:
-            plans[side, rootless] = side(trees, rootless)
-        plan: Side = plans[side, rootless]
+Plan = TypeVar("Plan", _Queries, _Targets)
+_plans: WeakKeyDictionary[Trees, tuple[Any, dict[object, Any]]] = WeakKeyDictionary()
+
+
+def edit(
+    gpu: Device, rows: Records, trials: Records, queries: Trees, targets: Trees, costs: EditCosts
+) -> None:
+    rootless = roots_are_linked(queries, targets, costs)
+    own, other = (
+        _planned(_plan_queries, queries, rootless),
+        _planned(_plan_targets, targets, rootless),
+    )
+    rooms = gpu.zeros(2, np.int32)
+    gpu.run(_measure, rows, trials, own, other, rooms)
+    linked_room, column_room = gpu.download(rooms).tolist()
+    require_room(4 * (linked_room + column_room))
+
+    # A warp is enough for a pair, unless the pairs are too few to fill the GPU.
+    pairs, full = int(rows["count"].sum()), WARPS_ON_A_PROCESSOR * gpu.processors
+    ints = min(gpu.free_memory(), 2 * MOST_BYTES) // 4
+    warps = full // max(min(pairs, ints // (linked_room + column_room)), 1)
+    warps = max(min(warps, MOST_WARPS_IN_A_BLOCK, (ints - linked_room) // column_room), 1)
+    room, shares = (
+        linked_room + warps * column_room,
+        gpu.shares(len(rows), int(rows["count"].max())),
+    )
+    blocks = max(min(len(rows) * shares, full // warps, ints // room), 1)
+    work = blocks, WARP * warps, shares, rows, len(rows), trials
+    prices = costs.relabel, costs.relabel.shape[1], costs.indel
+    scratch = gpu.empty(blocks * room, np.int32), linked_room, column_room
+    gpu.launch(SOURCE, KERNEL, *work, own, other[:-1], prices, scratch)
+
+
+@portable
+def _measure(
+    rows: Records, trials: Records, queries: _Queries, targets: _Targets, rooms: Ints
+) -> None:
+    """A warp holds the current column, and one for each keyroot that a leaf can be inside."""
+    for number in each_row(rows):
+        query, sheets = rows[number]["query"], queries.rows.starts[2 * rows[number]["query"] :]
+        ids = queries.id_starts[query + 1] - queries.id_starts[query]
+        height = max(sheets[1] - sheets[0], sheets[2] - sheets[1])
+        for place in along(rows[number]["count"]):
+            target = trials[rows[number]["first"] + place]["target"]
+            levels = targets.level_starts[target + 1] - targets.level_starts[target]
+            raise_to(rooms, 0, min(ids * targets.ids[target], TOO_MANY))
+            raise_to(rooms, 1, min((levels + 2) * height, TOO_MANY))
+
+
+def _planned(make: Callable[[Trees, bool], Plan], trees: Trees, rootless: bool) -> Plan:
+    """Its copy on a device lives as long as the batch. Batches do not wait for each other."""
+    lock, plans = _plans.setdefault(trees, (Lock(), {}))
+    with lock:
+        if (make, rootless) not in plans:
+            plans[make, rootless] = make(trees, rootless)
+        plan: Plan = plans[make, rootless]
     return plan
 
 
-def distances(gpu: Device, queries: Trees, targets: Trees, pairs: Pairs, costs: EditCosts) -> Ints:
-    gains = np.empty(len(pairs.queries), np.int32)
-    if not len(gains):
-        return gains
-    rootless = roots_are_linked(queries, targets, pairs, costs)
-    rows, columns = _planned(_Queries, queries, rootless), _planned(_Targets, targets, rootless)
-    sizes = rows.ids[pairs.queries] * columns.ids[pairs.targets]
-    require_room(4 * int(sizes.max()))
-    ends = sizes.cumsum()
-    half = min(gpu.free_memory(), 2 * MOST_BYTES) // 8  # in ints: for `linked`, and for columns
-    start = 0
-    while start < len(gains):
-        limit = ends[start] - sizes[start] + half
-        part = slice(start, max(start + 1, int(np.searchsorted(ends, limit, "right"))))
-        linked_starts = starts_of(sizes[part])
-        gains[part] = _gains(gpu, rows, columns, pairs.take(part), linked_starts, costs, half)
-        start = part.stop
-    unlinked = queries.sizes[pairs.queries] + targets.sizes[pairs.targets] - 2 * rootless
-    return np.asarray(costs.indel * unlinked - gains, np.int32)
+def _plan_queries(trees: Trees, rootless: bool) -> _Queries:
+    everyone, labels = np.arange(len(trees)), int(trees.labels.max()) + 1
+    nodes, subtrees = distinct_subtrees(trees, everyone, labels, rootless=rootless, together=False)
+    return _Queries(table_rows(nodes, subtrees), subtrees.starts, subtrees.labels.copy())
 
 
-def _gains(
-    gpu: Device,
-    queries: _Queries,
-    targets: _Targets,
-    pairs: Pairs,
-    linked_starts: Ints,
-    costs: EditCosts,
-    most_scratch: int,
-) -> Ints:
-    count, levels = len(pairs.queries), int(targets.levels[pairs.targets].max())
-    # The current column, and one for each keyroot that a leaf can be inside, itself included.
-    room = (levels + 3) * int(queries.rows[pairs.queries].max())
-    require_room(4 * room * WARPS_IN_BLOCK)
-    tasks = count * int(targets.ids[pairs.targets].max())
-    warps = min(gpu.processors * WARPS_ON_PROCESSOR, most_scratch // room, tasks)
-    blocks = max(1, warps // WARPS_IN_BLOCK)
-    gains = gpu.allocate(count, np.int32)
-    arguments = (
-        *gpu.resident(queries, *queries.arrays),
-        *gpu.resident(targets, *targets.arrays),
-        *(gpu.upload(np.asarray(indices, np.int32)) for indices in pairs),
-        gpu.upload(linked_starts),
-        np.int32(count),
-        gpu.upload(costs.relabel),
-        np.int32(costs.relabel.shape[1]),
-        np.int32(costs.indel),
-        gpu.allocate(int(linked_starts[-1]), np.int32),
-        gpu.allocate(blocks * WARPS_IN_BLOCK * room, np.int32),
-        np.int32(room),
-        gains,
+def _plan_targets(trees: Trees, rootless: bool) -> _Targets:
+    """Runs of trees are planned in parallel."""
+    plan = partial(_plan_run, trees, rootless, int(trees.labels.max()) + 1)
+    runs = threaded_map(plan, runs_within(trees.sizes, NODES_AT_ONCE), thread_count(None))
+    nodes, forests, per_level, levels, ids = map(np.concatenate, zip(*runs, strict=True))
+    return _Targets(nodes, forests, starts_of(per_level), starts_of(levels), ids)
+
+
+def _plan_run(trees: Trees, rootless: bool, labels: int, run: tuple[int, int]) -> tuple[Ints, ...]:
+    nodes, subtrees = distinct_subtrees(
+        trees, np.arange(*run), labels, rootless=rootless, together=False
     )
-    for level in [*range(1, levels + 1), 0]:
-        kernel, shares = (KEYROOTS, warps // count + 1) if level else (WHOLE_TREES, 1)
-        place = np.int64(level * len(targets.ids)), np.int32(shares)
-        gpu.launch("tree.cu", kernel, blocks, 32 * WARPS_IN_BLOCK, *arguments, *place)
-    return gpu.download(gains)
+    sizes, ids = np.diff(nodes.starts), np.diff(subtrees.starts)
+    node_labels = subtrees.labels[np.repeat(subtrees.starts[:-1], sizes) + nodes.ids]
+    is_keyroot = nodes.reaches[np.arange(1, len(node_labels) + 1) - nodes.spans] == nodes.spans
+
+    levels = np.maximum.reduceat(subtrees.levels, subtrees.starts[:-1]) + 1
+    level_starts, roots = starts_of(levels), np.flatnonzero(subtrees.has_table)
+    keys = (
+        np.append(
+            level_starts[1:], np.repeat(level_starts[:-1], ids)[roots] + subtrees.levels[roots]
+        )
+        - 1
+    )
+    firsts = np.append(nodes.starts[:-1], subtrees.examples[roots] + 1 - subtrees.sizes[roots])
+    firsts += trees.starts[run[0]] - rootless * run[0]
+    forests = np.stack([firsts, np.append(sizes, subtrees.sizes[roots])], 1, dtype=np.int32)
+    return (
+        np.stack([nodes.ids, nodes.spans, node_labels, is_keyroot], 1, dtype=np.int32),
+        forests[np.argsort(keys, kind="stable")],
+        np.bincount(keys),
+        levels,
+        ids,
+    )

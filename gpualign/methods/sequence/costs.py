@@ -48,17 +48,20 @@ def place_values(model: Model) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=64)
-def unmarked_codes(model: Model) -> Ints:
-    """For each code, that of the same note under `model.for_passages()`."""
-    codes = np.arange(rest_code(model) + 1, dtype=np.int16)
-    return np.append(codes[:-1] % 12, np.int16(12)) if model.marks else codes
+def passage_pricing(model: Model, mode: Mode, k2: float) -> Pricing:
+    """That of `model.for_passages()`, for the codes of `model`, whose marks it ignores."""
+    pricing = pricing_of(model.for_passages(), mode, k2)
+    codes = np.arange(rest_code(model) + 1)
+    unmarked = np.append(codes[:-1] % 12, 12) if model.marks else codes
+    weights, shifted = pricing.costs.weights[unmarked], pricing.costs.shifted.take(unmarked, axis=1)
+    return pricing._replace(costs=replace(pricing.costs, weights=weights, shifted=shifted))
 
 
 @lru_cache(maxsize=64)
 def pitch_pricing(model: Model) -> Pricing:
-    """For unmarked codes, with any wrong pitch at half the gain of a match."""
-    costs = pricing_of(model.for_passages(), "global", 0).costs
-    weights = 1 - np.eye(len(costs.weights), dtype=np.int32)
+    """With no marks, and any wrong pitch at half the gain of a match."""
+    costs = passage_pricing(model, "global", 0).costs
+    weights = (np.arange(costs.weights.shape[1]) != costs.shifted[0, :, None]).astype(np.int32)
     return Pricing(replace(costs, weights=weights, k1=1), 1 / model.k1, 0)
 
 

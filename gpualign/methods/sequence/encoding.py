@@ -5,10 +5,12 @@ A melody with repeats is encoded twice, as played and as folded. Each is a form.
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpualign.backends.anchors import WIDEST_RATIO, Steps
 from gpualign.backends.problems import Sequences
 from gpualign.core.line import MAX_TICKS
 from gpualign.core.loops import SILENCE, fill_histogram, separate
@@ -28,6 +30,9 @@ MEAN_LENGTH = 12
 EQUAL_TOTAL = 2**10 * 3**3 * 5 * 7
 """What a whole melody is scaled to for equal time. Most real totals divide it."""
 
+ORNAMENT_TOTAL = EQUAL_TOTAL // 48
+"""The most that keeps the scores of an ornamented pair within 16 bits."""
+
 OUTLINE_POINTS = 64
 
 PROFILE_NORM = 180
@@ -37,7 +42,8 @@ _SETTLED = 0.9501  # Not a round number, so that no real melody lies exactly on 
 HALF = 0.500001
 _NOISE = 1e-9  # Keeps rounding errors from deciding a comparison differently in another key.
 
-
+_LOG = np.rint(16 * np.log2(np.arange(1 << 14).clip(1))).astype(np.uint8)
+"""Of a length in ticks, in sixteenths of a doubling."""
 _NO_KEYS, _NO_METERS = np.empty(0, np.int8), Packed.of([])["meters"]
 
 
@@ -49,31 +55,58 @@ class Scaling(IntEnum):
     """To a total of `EQUAL_TOTAL`."""
 
 
+class Timing(NamedTuple):
+    """The forms on one scale of time."""
+
+    lengths: Ints
+    totals: Ints
+    class_times: Ints
+    """Rows of the length spent on each pitch class, counted from any tonic, and in rests."""
+
+
+class Summaries(NamedTuple):
+    """What placement knows of each form."""
+
+    folded: Ints
+    """For each melody, its folded form, which is its played one if it has no repeats."""
+    sizes: Ints
+    time_scales: Floats
+    """Scale factor from ticks to encoded length units."""
+    pitch_profiles: Ints
+    """Rows of the square root of each pitch class's share of the time, times `PROFILE_NORM`."""
+    mean_pitches: Floats
+    """The mean pitch, or mean height above the tonic, weighted by time."""
+    outlines: Ints
+    """Rows of the pitch class at `OUTLINE_POINTS` even times, for a model with `ornaments`."""
+
+
 @dataclass(frozen=True, eq=False)
 class EncodedMelodies:
     """Form `i` is melody `i` as played. The folded forms follow those."""
 
-    melodies: Packed
-    folded: Ints
-    """For each melody, its folded form, which is its played one if it has no repeats."""
-    notes: Sequences
-    ticks: Ints
-    """For each note, its length as written."""
-    total_ticks: Ints
-    classes: Ints
-    """For each note, its pitch class. A rest takes that of its neighbour."""
-    time_scales: Floats
-    """Scale factor from ticks to encoded length units, per form."""
-    pitch_profiles: Ints
-    """Rows of the square root of each pitch class's share of the time, times `PROFILE_NORM`."""
-    mean_pitches: Floats
-    """Each form's mean pitch, or mean height above its tonic, weighted by time."""
-    outlines: Ints
-    """Rows of the pitch class at `OUTLINE_POINTS` even times, for a model with `ornaments`."""
+    written: Sequences
+    """With lengths in ticks."""
+    steps: Steps
+    """A rest takes the pitch class of its neighbour."""
+    scaled: Timing
+    stretched: Timing
+    """To `ORNAMENT_TOTAL`, for a model with `ornaments`."""
+    summaries: Summaries
 
     @property
     def sizes(self) -> Ints:
-        return self.notes.sizes[: len(self.folded)]
+        return self.written.sizes[: len(self.summaries.folded)]
+
+    @cached_property
+    def largest(self) -> int:
+        return int(self.written.sizes.max(initial=0))
+
+    @property
+    def has_repeats(self) -> bool:
+        return len(self.written.sizes) > len(self.summaries.folded)
+
+    def notes(self, timing: Timing) -> Sequences:
+        return self.written._replace(lengths=timing.lengths, totals=timing.totals)
 
 
 def encode(melodies: Packed, model: Model, scaling: Scaling, ratio: float = 1.0) -> EncodedMelodies:
@@ -81,12 +114,21 @@ def encode(melodies: Packed, model: Model, scaling: Scaling, ratio: float = 1.0)
     pitches, count, tonal = melodies["pitches"], len(melodies), model.pitch == "tonic"
     # Pages that no folded form reaches are never touched, so the spare room costs nothing.
     forms, room = (n * (1 + model.fold_repeats) for n in (count, len(pitches.used)))
-    starts, totals = np.zeros(forms + 1, np.int64), np.empty(forms, np.int64)
-    lengths, ticks = np.empty(room, np.int32), np.empty(room, np.int32)
-    codes, folded = np.empty(room, np.int16), np.arange(count, dtype=np.int32)
-    scales, means, profiles = np.empty(forms), np.empty(forms), np.empty((forms, 12), np.uint8)
-    total_ticks, classes = np.empty(forms, np.int64), np.empty(room, np.int8)
-    outlines = np.empty((forms, OUTLINE_POINTS * bool(model.ornaments)), np.uint8)
+    starts, sizes, ornaments = (
+        np.zeros(forms + 1, np.int64),
+        np.empty(forms, np.int64),
+        bool(model.ornaments),
+    )
+    written, scaled, stretched = (_timing(forms * used, room * used) for used in (1, 1, ornaments))
+    codes, (classes, ratios) = np.empty(room, np.int16), np.empty((2, room), np.int8)
+    summaries = Summaries(
+        np.arange(count, dtype=np.int32),
+        sizes,
+        np.empty(forms),
+        np.empty((forms, 12), np.uint8),
+        np.empty(forms),
+        np.empty((forms, OUTLINE_POINTS * ornaments), np.uint8),
+    )
     accents = "accent" in model.marks
     meters = melodies["meters"] if accents else _NO_METERS
     forms = _encode(
@@ -94,24 +136,28 @@ def encode(melodies: Packed, model: Model, scaling: Scaling, ratio: float = 1.0)
         (meters.starts, meters.values, keys_of(melodies) if tonal else _NO_KEYS),
         (model.rest == "join", model.fold_repeats, accents, rest_code(model), place_values(model)),
         (int(scaling), float(ratio), float(model.longest)),
-        (folded, starts, codes, lengths, totals),
-        (ticks, total_ticks, classes, scales, profiles, means, outlines),
+        (starts, codes, classes, ratios, written, scaled, stretched),
+        summaries,
         _scratch(int(pitches.sizes.max(initial=0)), forms, room),
     )
-    used = starts[forms]
-    notes = Sequences(starts[: forms + 1], codes[:used], lengths[:used], totals[:forms])
+
+    def trimmed(timing: Timing) -> Timing:
+        return Timing(timing.lengths[:used], timing.totals[:forms], timing.class_times[:forms])
+
+    used, starts = starts[forms], starts[: forms + 1]
+    summaries = Summaries._make([summaries.folded, *(each[:forms] for each in summaries[1:])])
     return EncodedMelodies(
-        melodies,
-        folded,
-        notes,
-        ticks[:used],
-        total_ticks,
-        classes,
-        scales,
-        profiles,
-        means,
-        outlines,
+        Sequences(starts, summaries.sizes, codes[:used], *trimmed(written)[:2]),
+        Steps(starts, summaries.sizes, classes[:used], ratios[:used]),
+        trimmed(scaled),
+        trimmed(stretched),
+        summaries,
     )
+
+
+def _timing(forms: int, notes: int) -> Timing:
+    class_times = np.empty((forms, SILENCE + 1), np.int32)
+    return Timing(np.empty(notes, np.int32), np.empty(forms, np.int64), class_times)
 
 
 def source_notes(melody: Packed, model: Model, *, folded: bool) -> tuple[Ints, Ints]:
@@ -141,8 +187,11 @@ def _encode(
 ) -> int:
     """Short passes over each melody, most of which the compiler vectorises. Return the forms."""
     (meter_starts, meters, keys), (join_rests, fold, weighs_accents, rest, places) = marks, coding
-    (folded, starts, codes, lengths, totals), (scaling, ratio, longest) = encoded, timing
-    ticks, total_ticks, classes, scales, profiles, means, outlines = summaries
+    starts, codes, classes, ratios, (ticks, total_ticks, _), scaled, stretched = encoded
+    (folded, sizes, scales, profiles, means, outlines), (scaling, ratio, longest) = (
+        summaries,
+        timing,
+    )
     # The notes of folded form `f` are `kept[listed[f] : listed[f + 1]]` of melody `sources[f]`.
     pitches, accents, times, ends, histogram, points, room, sources, listed, kept = scratch
 
@@ -170,10 +219,14 @@ def _encode(
         for note in range(count):
             ticks[np.uint64(start + note)] = tick = np.int32(times[note])
             longest_tick = max(longest_tick, tick)
-        total_ticks[form] = ends[count]
+        total_ticks[form], key = ends[count], int(keys[melody]) if len(keys) else 0
         _pitch_classes(pitches, count, join_rests, classes, start)
+        _length_ratios(ticks[start:], count, ratios[start:])
+        notes = pitches, count, key, histogram
         if outlines.shape[1]:
             _outline(classes, start, ends, count, points, outlines, form)
+            _retime(notes, ends, ORNAMENT_TOTAL / ends[count], stretched, form, start)
+            _accumulate(times, count, ends)
         if longest_tick > longest * ends[count] / count:
             _cap(times, count, longest, ends)
         total = ends[count]
@@ -185,7 +238,6 @@ def _encode(
         for pitch_class in range(12):
             profiles[form, pitch_class] = int(histogram[pitch_class] + _NOISE)
 
-        key = int(keys[melody]) if len(keys) else 0
         means[form] = _moment(pitches, times, count) / sounding - key % 12
         if len(keys):
             _tonal_codes(pitches, count, key, rest, codes, start)
@@ -198,8 +250,8 @@ def _encode(
             factor = MEAN_LENGTH * count / total
         elif scaling == Scaling.TOTAL.value:
             factor = EQUAL_TOTAL / total
-        starts[form + 1], scales[form] = start + count, factor * ratio
-        totals[form] = round_lengths(ends, count, factor * ratio, lengths, start)
+        starts[form + 1], sizes[form], scales[form] = start + count, count, factor * ratio
+        _retime(notes, ends, factor * ratio, scaled, form, start)
         form += 1
     return forms
 
@@ -243,6 +295,14 @@ def _pitch_classes(pitches: Ints, count: int, no_rests: bool, classes: Ints, sta
     for note in range(0 if no_rests else count):
         held = held if pitches[note] == REST else note
         classes[start + note] = classes[start + held]
+
+
+@jit
+def _length_ratios(ticks: Ints, count: int, ratios: Ints) -> None:
+    level = 0
+    for note in range(count):
+        before, level = level, int(_LOG[np.uint64(min(ticks[note], len(_LOG) - 1))])
+        ratios[note] = max(min(level - before, WIDEST_RATIO), -WIDEST_RATIO)
 
 
 @jit
@@ -297,7 +357,17 @@ def _tonal_codes(pitches: Ints, count: int, key: int, rest: int, codes: Ints, st
 
 
 @jit
-def round_lengths(ends: Floats, count: int, factor: float, lengths: Ints, start: int) -> int:
+def _retime(notes: Any, ends: Floats, factor: float, timing: Timing, form: int, start: int) -> None:
+    pitches, count, key, histogram = notes
+    timing.totals[form] = _round_lengths(ends, count, factor, timing.lengths, start)
+    fill_histogram(pitches, timing.lengths[start:], 0, count, histogram)
+    for degree in range(12):
+        timing.class_times[form, degree] = histogram[(degree + key) % 12]
+    timing.class_times[form, SILENCE] = histogram[SILENCE]
+
+
+@jit
+def _round_lengths(ends: Floats, count: int, factor: float, lengths: Ints, start: int) -> int:
     """Round the ends, not the lengths, so that errors do not add up. Return the total."""
     total, vanished = int(ends[count] * factor + HALF), 0
     if total > MAX_TICKS:  # The caller refuses it, by its total.

@@ -1,33 +1,39 @@
-"""The view that seeks a query inside a target (`within`), or a passage of it there (`local`)."""
+"""The view that seeks a query inside a target (`within`), or a passage of it there (`local`).
+
+In free tempo, anchors give the key and the tempo, and a window around each is aligned. A verbatim
+quotation has the highest anchor score that there is, so it is always tried.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from gpualign.backends import Mode
-from gpualign.backends.problems import Pairs, Sequences
-from gpualign.methods.sequence import placement
-from gpualign.methods.sequence.anchors import anchors_of, share_ngrams
-from gpualign.methods.sequence.costs import Pricing, pricing_of, unmarked_codes
+from gpualign.backends.anchors import ANCHORS, StepScores
+from gpualign.backends.board import Board
+from gpualign.backends.problems import Sequences
+from gpualign.backends.processor import Processor
+from gpualign.backends.trials import Records, listed, parts_of
+from gpualign.core.line import MAX_NOTES
+from gpualign.methods.sequence import windows
+from gpualign.methods.sequence.candidates import candidates
+from gpualign.methods.sequence.costs import Pricing, passage_pricing
 from gpualign.methods.sequence.encoding import EncodedMelodies
-from gpualign.methods.sequence.tempos import Queries, at_tempos, forgive, scaled_queries, tempos_at
-from gpualign.methods.sequence.views import SIXTEENTH, Trials
+from gpualign.methods.sequence.tempos import Queries, scaled_queries
+from gpualign.methods.sequence.views import OVERFLOW, Pass
+from gpualign.methods.sequence.windows import PLACE, Rules, Side, Windows
 from gpualign.model.weights import Model
-from gpualign.support.arrays import Floats, Ints, runs_within
+from gpualign.support.arrays import Ints
 
-SHORT_QUERY = 32
-SCORE_FOR_A_LONG_QUERY = 60
-"""A longer query is taken for an excerpt only at an anchor that scores this, or half its size."""
-NOTES_AT_ONCE = 1 << 19
+PITCH_AND_RHYTHM = StepScores(step=-5, same_interval=6, same_ratio=2, tolerance=4, filled=1, gap=-5)
+RHYTHM_ONLY = PITCH_AND_RHYTHM._replace(same_interval=0, same_ratio=8, filled=-5)
 LONGER_IN_AN_EXCERPT = 2
 """Times the model's `longest`: a few notes say less about what is long than a whole tune does."""
-MOTIF_TEMPOS = (1, 2, 1 / 2)
 
-_written: WeakKeyDictionary[EncodedMelodies, Sequences] = WeakKeyDictionary()
-_scaled: WeakKeyDictionary[EncodedMelodies, Queries] = WeakKeyDictionary()
+_scaled: WeakKeyDictionary[EncodedMelodies, dict["ExcerptView", Queries]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -36,128 +42,121 @@ class ExcerptView:
     """The one that the melodies were encoded with."""
     mode: Mode
     k2: float
+    longest: float
     selective: bool
     """Whether it takes only the pairs in which the query looks like an excerpt of the target."""
 
     @cached_property
     def pricing(self) -> Pricing:
-        return pricing_of(self.model.for_passages(), self.mode, self.k2)
-
-    @cached_property
-    def _pitched(self) -> bool:
-        return bool(self.pricing.costs.weights[:-1, :-1].any())
+        return passage_pricing(self.model, self.mode, self.k2)
 
     @cached_property
     def shifts_tried(self) -> int:
         """Where no anchor chooses: a passage's key may differ from that of its whole melody."""
         return 12 if self.model.pitch == "overlay" and self._pitched else 1
 
-    def trials(
-        self, queries: EncodedMelodies, targets: EncodedMelodies, pairs: Pairs, floors: Floats
-    ) -> Iterator[Trials]:
-        owners = self._suited(queries, targets, pairs) if self.selective else np.arange(len(floors))
-        if len(owners) and self.model.tempo == "written":
-            sides = self._as_written(queries), self._as_written(targets)
-            which, shifts = self._shifts(queries, targets, pairs.take(owners))
-            yield self._made(*sides, pairs.take(owners[which]), shifts, owners[which], 1.0)
-        elif len(owners):
-            if (scaled := _scaled.get(queries)) is None:
-                longest = LONGER_IN_AN_EXCERPT * self.model.longest
-                scaled = _scaled[queries] = scaled_queries(self._as_written(queries), longest)
-            for start, stop in runs_within(targets.sizes[pairs.targets[owners]], NOTES_AT_ONCE):
-                trials = self._anchored(queries, targets, scaled, pairs, owners[start:stop])
-                if len(trials.shifts):
-                    yield trials
+    def totals(self, melodies: EncodedMelodies) -> Ints:
+        return melodies.written.totals[: None if self.model.tempo == "written" else 0]
 
-    def motif_trials(self, query: EncodedMelodies, target: EncodedMelodies, pair: Pairs) -> Trials:
-        """For all the passages of one pair: every transposition, at each likely tempo."""
-        if self.model.tempo == "written":
-            return next(self.trials(query, target, pair, np.zeros(1)))
-        anchors = anchors_of(query, target, pair, self._pitched, np.zeros(1, np.int64))
-        anchored, _ = tempos_at(query, target, pair.take(anchors.owners), anchors, self._pitched)
-        ratios = np.array(list(dict.fromkeys([*MOTIF_TEMPOS, *anchored.tolist()])))
-        scaled = scaled_queries(self._as_written(query), self.model.longest)
-        each = pair.take(np.zeros(len(ratios), np.int32))
-        which, shifts = self._shifts(query, target, each)
-        placed = Pairs(each.queries[which], which.astype(np.int32))
-        sides = scaled.notes, at_tempos(scaled, target, each, ratios, unmarked_codes(self.model))
-        return self._made(*sides, placed, shifts, 0 * which, ratios[which])
+    def passes(
+        self,
+        queries: EncodedMelodies,
+        targets: EncodedMelodies,
+        processor: Processor,
+        rows: Records,
+        board: Board,
+    ) -> Iterator[Pass]:
+        rows, pairs = candidates(
+            queries.steps, targets.steps, self.selective, processor, rows, board
+        )
+        if not len(rows := rows[rows["count"] > 0]):
+            return
+        if self.model.tempo == "relative":
+            yield from self._anchored(queries, targets, processor, rows, pairs)
+            return
+        sides = _side_of(queries), _side_of(targets)
+        fill = partial(processor.run, windows.list_as_written, rows, pairs, *sides, self._rules)
+        rows, trials = listed(processor, rows, rows["count"] * self.shifts_tried + 2, fill)
+        yield Pass(
+            rows, trials, queries.written, targets.written, self.pricing, lambda *_: (1.0, 0)
+        )
 
-    def _suited(self, queries: EncodedMelodies, targets: EncodedMelodies, pairs: Pairs) -> Ints:
-        """The target is much longer than the query, or is long enough and seems to quote it."""
-        m, n = queries.sizes[pairs.queries], targets.sizes[pairs.targets]
-        suited = n >= np.where(m <= SHORT_QUERY, 2, 3) * m
-        unsure = np.flatnonzero(~suited & (10 * n >= 9 * m))
-        suited[unsure] = share_ngrams(queries, targets, pairs.take(unsure))
-        return np.flatnonzero(suited)
+    def scaled(self, queries: EncodedMelodies, longest: float) -> Queries:
+        """The queries on their own scales, with caps that keep any window's score in 32 bits."""
+        sizes = np.minimum(queries.written.sizes * self._rules.reach + windows.MARGIN, MAX_NOTES)
+        most = (OVERFLOW - 1) // self.pricing.costs.ceiling(1, 1) // sizes
+        return scaled_queries(queries.written, longest, most)
 
     def _anchored(
         self,
         queries: EncodedMelodies,
         targets: EncodedMelodies,
-        scaled: Queries,
-        pairs: Pairs,
-        owners: Ints,
-    ) -> Trials:
-        sizes = queries.sizes[pairs.queries[owners]]
-        needed = (
-            np.minimum(sizes // 2, SCORE_FOR_A_LONG_QUERY) * (sizes > SHORT_QUERY) * self.selective
+        processor: Processor,
+        rows: Records,
+        pairs: Records,
+    ) -> Iterator[Pass]:
+        known = _scaled.setdefault(queries, {})
+        if (scaled := known.get(self)) is None:
+            scaled = known[self] = self.scaled(queries, LONGER_IN_AN_EXCERPT * self.longest)
+        scores = PITCH_AND_RHYTHM if self._pitched else RHYTHM_ONLY
+        sides, most = (_side_of(queries), _side_of(targets)), ANCHORS * (1 + self._rules.tonal)
+        sizes = queries.written.sizes[rows["query"]]
+        notes = (
+            most * np.minimum(sizes * self._rules.reach + windows.MARGIN, targets.largest) + sizes
         )
-        anchors = anchors_of(queries, targets, pairs.take(owners), self._pitched, needed)
-        rows, columns = pairs = pairs.take(owners := owners[anchors.owners])
-        ratios, exact = tempos_at(queries, targets, pairs, anchors, self._pitched)
-        retimed = at_tempos(scaled, targets, pairs, ratios, unmarked_codes(self.model))
-        forgive(
-            (queries, targets),
-            (scaled.notes, retimed),
-            (*pairs, *anchors[1:], exact),
-            self._pitched,
+        for part, room in parts_of(rows, notes, processor.notes_at_once()):
+            anchors = processor.locate(part, pairs, queries.steps, targets.steps, scores)
+            made = _empty_windows(processor, most * int(part["count"].sum()), room)
+            arguments = pairs, anchors, *sides, scaled, self._shifted, self._rules, made
+            fill = partial(processor.run, windows.list_at_anchors, part, *arguments)
+            part, trials = listed(processor, part, most * part["count"], fill)
+            if len(part := part[part["count"] > 0]):
+                place_of = partial(_place_of, processor, made.places)
+                yield Pass(part, trials, scaled.notes, made.notes, self._unshifted, place_of)
+
+    @cached_property
+    def _pitched(self) -> bool:
+        return bool(self.pricing.costs.weights[:-1, :-1].any())
+
+    @cached_property
+    def _shifted(self) -> Ints:
+        return self.pricing.costs.shifted.ravel()
+
+    @cached_property
+    def _unshifted(self) -> Pricing:
+        """For windows, whose codes are already shifted."""
+        codes = np.arange(self.pricing.costs.weights.shape[1], dtype=np.int16)
+        return self.pricing._replace(costs=replace(self.pricing.costs, shifted=codes[None]))
+
+    @cached_property
+    def _rules(self) -> Rules:
+        costs, scale, k2 = self.pricing
+        return Rules(
+            local=self.mode == "local",
+            relative=self.model.tempo == "relative",
+            tonal=self.model.pitch == "tonic",
+            pitched=self._pitched,
+            selective=self.selective,
+            reach=windows.EVERYWHERE if costs.k2 == costs.k1 else windows.REACH,
+            codes=costs.shifted.shape[1],
+            k1=costs.k1,
+            reward=costs.k2,
+            k2=float(k2),
+            scale=float(scale),
         )
-        if self.model.pitch == "tonic":
-            which, shifts = self._shifts(queries, targets, pairs)
-        else:
-            own = queries.classes[queries.notes.starts[rows] + anchors.query_notes]
-            other = targets.classes[targets.notes.starts[columns] + anchors.target_notes]
-            which, shifts = np.arange(len(rows)), ((own - other) % 12).astype(np.uint8)
-        placed = Pairs(rows[which], which.astype(np.int32))
-        return self._made(scaled.notes, retimed, placed, shifts, owners[which], ratios[which])
 
-    def _shifts(
-        self, queries: EncodedMelodies, targets: EncodedMelodies, pairs: Pairs
-    ) -> tuple[Ints, Ints]:
-        if self.model.pitch == "tonic":
-            return placement.set_bits(placement.nearest_octaves(queries, targets, pairs))
-        return placement.set_bits(np.full(len(pairs.queries), 2**self.shifts_tried - 1, np.int32))
 
-    def _as_written(self, melodies: EncodedMelodies) -> Sequences:
-        """In ticks, with no marks."""
-        if (notes := _written.get(melodies)) is None:
-            starts = melodies.notes.starts[: len(melodies.folded) + 1]
-            codes, ticks = melodies.notes.codes[: starts[-1]], melodies.ticks[: starts[-1]]
-            totals = melodies.total_ticks[: len(melodies.folded)]
-            codes = unmarked_codes(self.model).take(codes) if self.model.marks else codes
-            notes = _written[melodies] = Sequences(starts, codes, ticks, totals)
-        return notes
+def _side_of(melodies: EncodedMelodies) -> Side:
+    return Side(melodies.written, melodies.steps.classes, melodies.summaries.mean_pitches)
 
-    def _made(
-        self,
-        queries: Sequences,
-        targets: Sequences,
-        pairs: Pairs,
-        shifts: Ints,
-        owners: Ints,
-        ratios: Floats | float,
-    ) -> Trials:
-        units: Floats | float = SIXTEENTH
-        if self.model.tempo == "relative":
-            units = queries.totals[pairs.queries] / queries.sizes[pairs.queries]
-        placed = queries, targets, pairs, shifts, owners
-        return Trials(*placed, self.pricing, self._similarities, units, ratios)
 
-    def _similarities(self, scores: Ints, a: Ints, b: Ints) -> Floats:
-        costs, _, k2 = self.pricing
-        if self.mode == "within":
-            return np.asarray(1 - scores / (costs.k1 * a))
-        # Quality counts against the query's length, so that the longest passage ranks first.
-        most = 2 * k2 * (np.minimum(a, b) if self.model.tempo == "written" else a)
-        return np.asarray(np.minimum((scores + (k2 - costs.k2) * (a + b)) / most, 1))
+def _empty_windows(processor: Processor, count: int, notes: int) -> Windows:
+    starts, sizes, totals = (processor.empty(count, np.int64) for _ in range(3))
+    codes, lengths = processor.empty(notes, np.int16), processor.empty(notes, np.int32)
+    places, used = processor.empty(count, PLACE), processor.zeros(1, np.int32)
+    return Windows(Sequences(starts, sizes, codes, lengths, totals), places, used)
+
+
+def _place_of(processor: Processor, places: Records, _: int, window: int) -> tuple[float, int]:
+    tempo_ratio, first_note = processor.download(places)[window].item()
+    return tempo_ratio, first_note

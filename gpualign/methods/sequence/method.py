@@ -1,20 +1,21 @@
-"""Mongeau–Sankoff alignment: runs the trials that a mode's views propose, and keeps the best."""
+"""Mongeau–Sankoff alignment: runs the passes that a mode's views propose, and keeps the best."""
 
 import math
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
-
-import numpy as np
+from typing import TYPE_CHECKING, Self
 
 from gpualign.backends import MODES, Kernel
 from gpualign.backends.base import Backend
-from gpualign.backends.problems import Pairs
+from gpualign.backends.board import Board, keep_best
+from gpualign.backends.processor import Processor
+from gpualign.backends.trials import Records
 from gpualign.core.packed import Packed
 from gpualign.melody import Melody
 from gpualign.methods import AskedMode
-from gpualign.methods.base import Method, Move, Scores
+from gpualign.methods.base import Method, Move
 from gpualign.methods.sequence import DEFAULT_K2
 from gpualign.methods.sequence.alignment import Alignment
 from gpualign.methods.sequence.costs import pricing_of
@@ -22,12 +23,10 @@ from gpualign.methods.sequence.encoding import EQUAL_TOTAL, EncodedMelodies, Sca
 from gpualign.methods.sequence.excerpts import ExcerptView
 from gpualign.methods.sequence.tracing import Tracer
 from gpualign.methods.sequence.tuning import moves_for
-from gpualign.methods.sequence.views import OVERFLOW, Outcome, Trials, View
+from gpualign.methods.sequence.views import OVERFLOW, Pass, View
 from gpualign.methods.sequence.whole import WholeView
 from gpualign.model.weights import Model, check_weight
-from gpualign.support.arrays import Floats, Ints
 from gpualign.support.errors import GpualignError
-from gpualign.support.jit import jit
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -74,8 +73,8 @@ class MongeauSankoff(Method[EncodedMelodies]):
         if self.mode == "global" or self.equal_time:
             return None
         if self.mode == "auto":
-            return ExcerptView(self.model, "within", self.k2, selective=True)
-        return ExcerptView(self.model.for_passages(), self.mode, self.k2, selective=False)
+            return ExcerptView(self.model, "within", self.k2, self.model.longest, selective=True)
+        return ExcerptView(self._plain_model, self.mode, self.k2, self.model.longest, False)
 
     @property
     def kernels(self) -> tuple[Kernel, ...]:
@@ -102,46 +101,64 @@ class MongeauSankoff(Method[EncodedMelodies]):
         }
         return {name for name, ignored in holds.items() if ignored}
 
-    def encode(self, melodies: Packed) -> EncodedMelodies:
-        if self._whole:
-            return encode(melodies, self._whole.model, self._whole.scaling, self._whole.ratio)
-        return encode(melodies, self._plain_model, Scaling.NONE)
+    @property
+    def encoding(self) -> Hashable:
+        return self._encoding
+
+    @cached_property
+    def _encoding(self) -> tuple[Model, Scaling, float]:
+        whole = self._whole
+        return (
+            (whole.model, whole.scaling, whole.ratio)
+            if whole
+            else (self._plain_model, Scaling.NONE, 1)
+        )
 
     @cached_property
     def _plain_model(self) -> Model:
         return replace(self.model.for_passages(), longest=math.inf)
 
-    def outcomes(
+    @cached_property
+    def _views(self) -> list[View]:
+        """An excerpt's score is a floor that spares the whole view some work."""
+        return [view for view in (self._excerpts, self._whole) if view]
+
+    def encode(self, melodies: Packed) -> EncodedMelodies:
+        encoded = encode(melodies, *self._encoding)
+        for view in self._views:
+            totals = view.totals(encoded)
+            if len(totals) and view.pricing.costs.ceiling(*[int(totals.max())] * 2) >= OVERFLOW:
+                name = melodies.text("name", int(totals[: len(melodies)].argmax()))
+                raise GpualignError(
+                    f"{name or 'a melody'} is too long for this model: its score would overflow"
+                )
+        return encoded
+
+    def passes_run(
         self,
         queries: EncodedMelodies,
         targets: EncodedMelodies,
-        pairs: Pairs,
-        floors: Floats,
-        backend: Backend,
-    ) -> Iterator[tuple[Trials, Outcome]]:
-        """The caller may raise `floors` as it goes, which spares the later views some work."""
-        views: list[View | None] = [self._excerpts, self._whole]
-        for view in filter(None, views):
-            for trials in view.trials(queries, targets, pairs, floors):
-                yield trials, trials.run(backend, (queries.melodies, targets.melodies), pairs)
+        processor: Processor,
+        rows: Records,
+        board: Board,
+    ) -> Iterator[Pass]:
+        """Run each pass, and yield it once its scores are on the board."""
+        for view in self._views:
+            for each in view.passes(queries, targets, processor, rows, board):
+                costs = each.pricing.costs
+                processor.align(each.rows, each.trials, each.queries, each.targets, costs)
+                processor.run(keep_best, each.rows, each.trials, MODES.index(costs.mode), board)
+                yield each
 
     def score(
         self,
         queries: EncodedMelodies,
         targets: EncodedMelodies,
-        pairs: Pairs,
-        backend: Backend,
-        threshold: float = 0,
-    ) -> Scores:
-        count = len(pairs.queries)
-        best = Scores(np.empty(count), np.full(count, -np.inf), np.zeros(count, np.int8))
-        floors = np.full(count, float(threshold))
-        for trials, outcome in self.outcomes(queries, targets, pairs, floors, backend):
-            mode = MODES.index(trials.pricing.costs.mode)
-            _keep_best(
-                trials.owners, outcome.distances, outcome.similarities, mode, (*best, floors)
-            )
-        return best
+        processor: Processor,
+        rows: Records,
+        board: Board,
+    ) -> None:
+        deque(self.passes_run(queries, targets, processor, rows, board), maxlen=0)
 
     def align(self, a: Melody, b: Melody, backend: Backend) -> Alignment:
         return Tracer(self, a, b, backend).best()
@@ -162,14 +179,3 @@ class MongeauSankoff(Method[EncodedMelodies]):
         if not any(self.model.semitone_weights) and not self.model.marks:
             raise GpualignError("the prefilter looks at pitch, which this model ignores")
         return super().features(melodies)
-
-
-@jit
-def _keep_best(owners: Ints, distances: Floats, similarities: Floats, mode: int, best: Any) -> None:
-    """Of equally similar trials, a global one wins, and then the nearer."""
-    least, highest, modes, floors = best
-    for trial, owner in enumerate(owners):
-        gained = similarities[trial] - highest[owner]
-        if gained > 0 or (gained == 0 and (mode < modes[owner] or distances[trial] < least[owner])):
-            least[owner], highest[owner], modes[owner] = distances[trial], similarities[trial], mode
-            floors[owner] = max(floors[owner], similarities[trial])

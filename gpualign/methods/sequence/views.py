@@ -3,61 +3,88 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
-from gpualign.backends.base import Backend
-from gpualign.backends.problems import Pairs, Sequences
+from gpualign.backends.board import Board
+from gpualign.backends.problems import Sequences
+from gpualign.backends.processor import Processor
+from gpualign.backends.trials import Records, pairs_of, similarity_of
 from gpualign.core.notation import TICKS
-from gpualign.core.packed import Packed
 from gpualign.methods.sequence.costs import Pricing
 from gpualign.methods.sequence.encoding import EncodedMelodies
-from gpualign.support.arrays import Floats, Ints
-from gpualign.support.errors import GpualignError
+from gpualign.methods.sequence.traceback import Notes
+from gpualign.support.arrays import Ints
 
 SIXTEENTH = TICKS // 4
 OVERFLOW = 2**31
 
 
-class Outcome(NamedTuple):
-    scores: Ints
-    distances: Floats
-    similarities: Floats
+class Placement(NamedTuple):
+    """One trial, brought to the host to be traced."""
+
+    query: Notes
+    target: Notes
+    """As shifted."""
+    pricing: Pricing
+    score: int
+    unit: float
+    """The integer score that makes one unit of distance."""
+    tempo_ratio: float
+    """The target's note values over the query's."""
+    first_note: int = 0
+    """Where `target` starts in its melody."""
+    folded: bool = False
+    similarity: float = 0
+    distance: float = 0
 
 
-class Trials(NamedTuple):
-    """Alignments for a back end. Each is one placement, a transposition and a tempo, of a pair."""
+class Pass(NamedTuple):
+    """Trials for a processor. Each is one placement, a transposition and a tempo, of a pair."""
 
+    rows: Records
+    trials: Records
     queries: Sequences
     targets: Sequences
-    pairs: Pairs
-    shifts: Ints
-    owners: Ints
-    """Which of the pairs asked for each trial serves."""
     pricing: Pricing
-    similarities: Callable[[Ints, Ints, Ints], Floats]
-    """From the back end's integers, and the total encoded lengths of the two sides."""
-    units: Floats | float
-    """The encoded length in which distances count: a sixteenth, or a mean note."""
-    tempo_ratios: Floats | float
-    """The target's note values over the query's."""
+    place_of: Callable[[int, int], tuple[float, int]]
+    """The tempo ratio and the first note of a trial, from its query and its target."""
     folded: bool = False
 
-    def run(self, backend: Backend, melodies: tuple[Packed, Packed], asked: Pairs) -> Outcome:
-        """The `melodies` and the pairs `asked` for serve to name a melody that is too long."""
-        (queries, targets, pairs, shifts), (costs, scale, _) = self[:4], self.pricing
-        totals = a, b = queries.totals.take(pairs.queries), targets.totals.take(pairs.targets)
-        if costs.ceiling(int(a.max()), int(b.max())) >= OVERFLOW:
-            side = int(b.max() > a.max())
-            name = melodies[side].text("name", asked[side][self.owners[totals[side].argmax()]])
-            raise GpualignError(
-                f"{name or 'a melody'} is too long for this model: its score would overflow"
+    def placements(self, processor: Processor) -> Iterator[Placement]:
+        trials, targets = processor.download(self.trials), map(processor.download, self.targets)
+        (pairs, slots), sides = pairs_of(self.rows, trials), (self.queries, Sequences(*targets))
+        for *pair, trial in zip(*pairs, trials[slots], strict=True):
+            query, target = map(notes_of, sides, pair)
+            score, unit = int(trial["score"]), float(trial["unit"])
+            yield Placement(
+                query,
+                Notes(self.pricing.costs.shifted[trial["shift"], target.codes], target.lengths),
+                self.pricing,
+                score,
+                unit,
+                *self.place_of(*pair),
+                self.folded,
+                similarity_of(score, trial["zero"], trial["span"]),
+                abs(score - trial["ideal"]) / unit,
             )
-        scores = backend.sequence_scores(queries, targets, pairs, shifts, costs)
-        # In local mode, the shortfall from a perfect match's quality serves as a distance.
-        distances = costs.k2 * (a + b) - scores if costs.mode == "local" else scores
-        return Outcome(scores, distances / (scale * self.units), self.similarities(scores, a, b))
 
 
 class View(Protocol):
-    def trials(
-        self, queries: EncodedMelodies, targets: EncodedMelodies, pairs: Pairs, floors: Floats
-    ) -> Iterator[Trials]:
+    @property
+    def pricing(self) -> Pricing: ...
+
+    def totals(self, melodies: EncodedMelodies) -> Ints:
+        """The total lengths that `pricing` will meet, unless the view itself caps them."""
+
+    def passes(
+        self,
+        queries: EncodedMelodies,
+        targets: EncodedMelodies,
+        processor: Processor,
+        rows: Records,
+        board: Board,
+    ) -> Iterator[Pass]:
         """It may leave out a pair that it does not suit, or that cannot reach its floor."""
+
+
+def notes_of(batch: Sequences, item: int) -> Notes:
+    span = slice(batch.starts[item], batch.starts[item] + batch.sizes[item])
+    return Notes(batch.codes[span], batch.lengths[span])

@@ -2,50 +2,86 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
-from gpualign.backends.problems import Pairs, Sequences
-from gpualign.methods.sequence import placement
-from gpualign.methods.sequence.bounds import gain_bounds
-from gpualign.methods.sequence.costs import Pricing, pitch_pricing, pricing_of, unmarked_codes
+from gpualign.backends.board import Board, pair_at
+from gpualign.backends.portable import along, bit_count, each_row, local_ints, lowest_bit, portable
+from gpualign.backends.processor import Processor
+from gpualign.backends.trials import Lists, Records, describe, listed, reserve, similarity_of
+from gpualign.methods.sequence.bounds import Rates, gain_bound, rates_of
+from gpualign.methods.sequence.costs import Pricing, pitch_pricing, pricing_of
 from gpualign.methods.sequence.encoding import (
     EQUAL_TOTAL,
     MEAN_LENGTH,
+    ORNAMENT_TOTAL,
     OUTLINE_POINTS,
     EncodedMelodies,
     Scaling,
-    round_lengths,
+    Summaries,
+    Timing,
 )
-from gpualign.methods.sequence.views import SIXTEENTH, Trials
+from gpualign.methods.sequence.placement import (
+    PROFILE_WORDS,
+    nearest_octaves,
+    optimal_transpositions,
+    pack_profile,
+)
+from gpualign.methods.sequence.views import SIXTEENTH, Pass
 from gpualign.model.weights import Model
-from gpualign.support.arrays import Floats, Ints, starts_of
-from gpualign.support.jit import jit
+from gpualign.support.arrays import Ints
 
 POINTS_IF_SIZES_DIFFER, POINTS_OTHERWISE = 14, 24
 """How many points two outlines must share for a further pass. By chance, about one pair of dance
 tunes in five shares the first number, and under one in a hundred the second."""
-ORNAMENT_TOTAL = EQUAL_TOTAL // 48
-"""The most that keeps the scores of an ornamented pair within 16 bits."""
 DIFFERENT = 1.3
 """The ratio from which two sizes differ."""
 MOST_DIVIDED = 10
 """No ornaments multiply notes further, and the groups of a pass grow with this ratio."""
 LONGEST_THEME = 128
 """Between longer melodies, a pass costs too much to try on outlines that barely agree."""
-WORTH_HISTOGRAMS = 0.6
-"""Under this floor, the bound from pitch-class histograms seldom rules a pair out."""
+SHARES_OF_PAIRS = np.array([[1.125], [0.5], [0.5], [0.25]])
+"""The room first made for each pass. A pair with two equally good shifts has two trials."""
+SPARE_TRIALS = 12
+ANY_SHIFT = -1
+
+FIXED, BY_NOTES, BY_TICKS = range(3)
+"""What a distance counts in. In equal time, both melodies last the mean of their two totals."""
+
+_Pair = tuple[int, int, int, float]
+"""Its query, its target, its cell and its floor."""
 
 
-class _Placed(NamedTuple):
-    forms: Pairs
-    shifts: Ints
-    owners: Ints
+class _Scale(NamedTuple):
+    """How a pass turns its scores into similarities and distances."""
 
-    def take(self, which: Ints) -> "_Placed":
-        return _Placed(self.forms.take(which), self.shifts[which], self.owners[which])
+    worst: float
+    """The score of no similarity, for each unit of length in the two melodies."""
+    geometric: bool
+    unit: float
+    counting: int
+    k1: int
+    rates: Rates
+
+
+class _Rules(NamedTuple):
+    tonal: bool
+    forms: int
+    """2 if any melody has repeats."""
+    timings: int
+    """2 for a model with `ornaments`."""
+    rows: int
+
+
+class _Timed(NamedTuple):
+    """The queries and the targets on one scale of time."""
+
+    scale: _Scale
+    own: Timing
+    other: Timing
 
 
 @dataclass(frozen=True)
@@ -62,168 +98,193 @@ class WholeView:
     ratio: float
     """What `encode` was given."""
 
-    def trials(
-        self, queries: EncodedMelodies, targets: EncodedMelodies, pairs: Pairs, floors: Floats
-    ) -> Iterator[Trials]:
-        forms: list[tuple[Pairs, Ints, Pairs | None]] = [(pairs, np.arange(len(floors)), None)]
-        if len(queries.notes) + len(targets.notes) > len(queries.folded) + len(targets.folded):
-            folded = Pairs(
-                *(side.folded[i] for side, i in zip((queries, targets), pairs, strict=True))
-            )
-            owners: Ints = np.flatnonzero(
-                (folded.queries != pairs.queries) | (folded.targets != pairs.targets)
-            )
-            forms.append((folded.take(owners), owners, pairs.take(owners)))
-        for chosen, owners, played in forms:
-            yield from self._passes(queries, targets, chosen, owners, floors[owners], played)
+    @cached_property
+    def pricing(self) -> Pricing:
+        return pricing_of(self.model, "global", 0)
 
-    def _passes(
+    def totals(self, melodies: EncodedMelodies) -> Ints:
+        return melodies.scaled.totals
+
+    def passes(
         self,
         queries: EncodedMelodies,
         targets: EncodedMelodies,
-        forms: Pairs,
-        owners: Ints,
-        floors: Floats,
-        played: Pairs | None,
-    ) -> Iterator[Trials]:
-        """`played` has the pairs' played forms, if `forms` are their folded ones."""
-        wanted = self._reaching(queries, targets, forms, floors)
-        candidates = np.arange(len(owners)) if self.model.ornaments else np.flatnonzero(wanted)
-        masks = placement.shift_masks(self.model, queries, targets, forms.take(candidates))
-        which, shifts = placement.set_bits(masks)
-        placed = _Placed(forms.take(at := candidates[which]), shifts, owners[at])
-        wanted, stretched = wanted[at], np.zeros(len(at), np.bool_)
-        if self.model.ornaments:
-            sides = tuple((side.outlines, side.notes.sizes) for side in (queries, targets))
-            before = placed.forms if played is None else played.take(at)
-            _gate(sides, (*placed.forms, *before, shifts), played is not None, wanted, stretched)
-        for chosen, make in [(wanted, self._as_encoded), (stretched, self._in_equal_time)]:
-            if count := np.count_nonzero(chosen):
-                some = placed if count == len(chosen) else placed.take(np.flatnonzero(chosen))
-                yield make(queries, targets, some, played is not None)
-
-    def _reaching(
-        self, queries: EncodedMelodies, targets: EncodedMelodies, forms: Pairs, floors: Floats
-    ) -> Any:
-        """Which pairs may reach their floors: by their lengths, then by their histograms."""
-        if not np.count_nonzero(floors):
-            return np.ones(len(floors), np.bool_)
-        costs = self._pricing.costs
-        a, b = queries.notes.totals[forms.queries], targets.notes.totals[forms.targets]
-        needed = floors * self._whole_gain(a, b) * (1 - 1e-12)
-        wanted = 2 * costs.k1 * np.minimum(a, b) >= needed
-        if floors.min() >= WORTH_HISTOGRAMS:
-            left = np.flatnonzero(wanted)
-            bounds = gain_bounds(queries.notes, targets.notes, forms.take(left), costs)
-            wanted[left] = bounds >= needed[left]
-        return wanted
+        processor: Processor,
+        rows: Records,
+        board: Board,
+    ) -> Iterator[Pass]:
+        forms = 1 + (queries.has_repeats or targets.has_repeats)
+        timings = 1 + bool(self.model.ornaments)
+        rules = _Rules(self.model.pitch == "tonic", forms, timings, len(rows))
+        timed = (
+            _Timed(self._scales[0], queries.scaled, targets.scaled),
+            _Timed(self._scales[1], queries.stretched, targets.stretched),
+        )
+        room = SHARES_OF_PAIRS[: forms * timings] * rows["count"] + SPARE_TRIALS
+        arguments = rows, board, queries.summaries, targets.summaries, *timed, rules
+        found, trials = listed(
+            processor, rows, room.ravel(), partial(processor.run, _list, *arguments)
+        )
+        for number, some in enumerate(found.reshape(room.shape)):
+            folded, stretched = divmod(number, timings)
+            if len(some := some[some["count"] > 0]):
+                if folded:
+                    some["query"] = queries.summaries.folded[some["query"]]
+                notes = queries.notes(timed[stretched].own), targets.notes(timed[stretched].other)
+                pricing = pitch_pricing(self.model) if stretched else self.pricing
+                place_of = partial(_place_of, queries, targets, bool(stretched))
+                yield Pass(some, trials, *notes, pricing, place_of, bool(folded))
 
     @cached_property
-    def _pricing(self) -> Pricing:
-        return pricing_of(self.model, "global", 0)
-
-    def _whole_gain(self, a: Ints, b: Ints) -> Any:
-        """The gain that makes a similarity of 1."""
-        both = 2 * np.sqrt(a * b) if self.model.mean == "geometric" else a + b
-        return self._pricing.costs.k1 * both
-
-    def _as_encoded(
-        self, queries: EncodedMelodies, targets: EncodedMelodies, placed: _Placed, folded: bool
-    ) -> Trials:
-        (rows, columns), pricing = placed.forms, self._pricing
-        scales = queries.time_scales[rows], targets.time_scales[columns]
-        units: Any = SIXTEENTH if self.scaling == Scaling.NONE else MEAN_LENGTH
-        # In equal time, both melodies last the mean of their two totals.
-        if self.scaling == Scaling.TOTAL and self.model.tempo == "relative":
-            sizes = queries.notes.sizes[rows] + targets.notes.sizes[columns]
-            units = 2 * EQUAL_TOTAL * self.ratio / sizes
+    def _scales(self) -> tuple[_Scale, _Scale]:
+        model, (costs, scale, _) = self.model, self.pricing
+        unit, counting = float(SIXTEENTH if self.scaling == Scaling.NONE else MEAN_LENGTH), FIXED
+        if self.scaling == Scaling.TOTAL and model.tempo == "relative":
+            unit, counting = 2 * EQUAL_TOTAL * self.ratio, BY_NOTES
         elif self.scaling == Scaling.TOTAL:
-            units = 2 * SIXTEENTH / (1 / scales[0] + 1 / scales[1])
-
-        def similarities(scores: Ints, a: Ints, b: Ints) -> Floats:
-            return np.asarray((pricing.costs.k1 * (a + b) - scores) / self._whole_gain(a, b))
-
-        sides = queries.notes, targets.notes
-        return Trials(
-            *sides,
-            placed.forms,
-            *placed[1:],
-            pricing,
-            similarities,
-            units,
-            scales[0] / scales[1],
-            folded,
-        )
-
-    def _in_equal_time(
-        self, queries: EncodedMelodies, targets: EncodedMelodies, placed: _Placed, folded: bool
-    ) -> Trials:
-        (notes_a, rows, ticks_a), (notes_b, columns, ticks_b) = (
-            _stretched(side, forms, unmarked_codes(self.model))
-            for side, forms in zip((queries, targets), placed.forms, strict=True)
-        )
-        weight, sizes = self.model.ornaments, notes_a.sizes[rows] + notes_b.sizes[columns]
-        return Trials(
-            notes_a,
-            notes_b,
-            Pairs(rows, columns),
-            *placed[1:],
-            pitch_pricing(self.model),
-            lambda scores, a, b: np.asarray(1 - weight * scores / (a + b)),
-            2 * ORNAMENT_TOTAL / (sizes * weight),
-            ticks_b[columns] / ticks_a[rows],
-            folded,
-        )
+            unit, counting = 2 * SIXTEENTH, BY_TICKS
+        geometric, rates = model.mean == "geometric", rates_of(costs)
+        scaled = _Scale(float(costs.k1), geometric, scale * unit, counting, costs.k1, rates)
+        if not model.ornaments:
+            return scaled, scaled
+        costs, scale, _ = pitch_pricing(model)
+        unit, worst = scale * 2 * ORNAMENT_TOTAL / model.ornaments, costs.k1 / model.ornaments
+        return scaled, _Scale(worst, False, unit, BY_NOTES, costs.k1, rates_of(costs))
 
 
-def _stretched(
-    melodies: EncodedMelodies, forms: Ints, unmarked: Ints
-) -> tuple[Sequences, Ints, Floats]:
-    """The distinct forms at `ORNAMENT_TOTAL`, the place of each of `forms`, and their ticks."""
-    used = np.zeros(len(melodies.notes), np.bool_)
-    used[forms] = True
-    distinct, notes = np.flatnonzero(used), melodies.notes
-    starts = starts_of(notes.sizes[distinct])
-    columns = np.empty(starts[-1], np.int16), np.empty(starts[-1], np.int32)
-    totals, ticks = np.empty(len(distinct), np.int64), np.empty(len(distinct))
-    stretched = starts, *columns, totals, ticks
-    _stretch(notes.starts[distinct], notes.codes, unmarked, melodies.ticks, stretched)
-    return Sequences(starts, *columns, totals), used.cumsum(dtype=np.int32)[forms] - 1, ticks
+def _place_of(
+    queries: EncodedMelodies, targets: EncodedMelodies, stretched: bool, query: int, target: int
+) -> tuple[float, int]:
+    if stretched:
+        return float(targets.written.totals[target] / queries.written.totals[query]), 0
+    return float(queries.summaries.time_scales[query] / targets.summaries.time_scales[target]), 0
 
 
-@jit
-def _stretch(firsts: Ints, codes: Ints, unmarked: Ints, ticks: Ints, stretched: Any) -> None:
-    starts, new_codes, lengths, totals, whole_ticks = stretched
-    ends = np.empty(len(new_codes) + 1)
-    for form in range(len(firsts)):
-        start, count, total = starts[form], starts[form + 1] - starts[form], 0
-        ends[0] = 0
-        for note in range(count):
-            source = np.uint64(firsts[form] + note)
-            new_codes[np.uint64(start + note)] = unmarked[np.uint64(codes[source])]
-            total += int(ticks[source])
-            ends[note + 1] = total
-        whole_ticks[form] = total
-        totals[form] = round_lengths(ends, count, ORNAMENT_TOTAL / total, lengths, start)
+@portable
+def _list(
+    rows: Records,
+    board: Board,
+    own: Summaries,
+    other: Summaries,
+    scaled: _Timed,
+    stretched: _Timed,
+    rules: _Rules,
+    lists: Lists,
+) -> None:
+    """Give each pair the passes that can pay: those where outlines agree, or sizes say so."""
+    words = local_ints(PROFILE_WORDS)
+    for number in each_row(rows):
+        row = rows[number]
+        for folded in range(rules.forms):
+            query = int(own.folded[row["query"]] if folded else row["query"])
+            first_list = folded * rules.timings * rules.rows + number
+            pack_profile(own.pitch_profiles[query], words)
+            for place in along(row["count"]):
+                played, cell, floor = pair_at(board, row, place)
+                target = int(other.folded[played]) if folded else played
+                if floor > 1 or (folded and query == row["query"] and target == played):
+                    continue
+                pair, ratio = (query, target, cell, floor), _ratio(own, other, query, target)
+                may_scale = _reaches(scaled, pair, ANY_SHIFT)
+                may_stretch = rules.timings > 1 and ratio <= MOST_DIVIDED
+                if not (may_scale or may_stretch):
+                    continue
+
+                # The points that the outlines must share for each of the two passes.
+                to_scale, to_stretch = 0, POINTS_OTHERWISE
+                if (
+                    folded
+                    and rules.timings > 1
+                    and _ratio(own, other, row["query"], played) <= DIFFERENT * ratio
+                ):
+                    to_scale = POINTS_OTHERWISE
+                if (
+                    ratio > DIFFERENT
+                    and min(own.sizes[query], other.sizes[target]) <= LONGEST_THEME
+                ):
+                    to_stretch = POINTS_IF_SIZES_DIFFER
+
+                shifts, as_scaled, as_stretched = 0, 0, 0
+                mean, other_mean = own.mean_pitches[query], other.mean_pitches[target]
+                if rules.tonal:
+                    shifts = nearest_octaves(mean, other_mean)
+                else:
+                    shifts = optimal_transpositions(
+                        words, mean, other.pitch_profiles[target], other_mean
+                    )
+                while shifts:
+                    shift, shared = lowest_bit(shifts), 0
+                    if rules.timings > 1:
+                        shared = _shared_points(own.outlines[query], other.outlines[target], shift)
+                    if may_scale and shared >= to_scale:
+                        as_scaled |= (
+                            int(_reaches(scaled, pair, 0 if rules.tonal else shift)) << shift
+                        )
+                    if may_stretch and shared >= to_stretch:
+                        as_stretched |= int(_reaches(stretched, pair, shift)) << shift
+                    shifts &= shifts - 1
+                if as_scaled:
+                    _add(lists, first_list, own, other, scaled, pair, as_scaled)
+                if as_stretched:
+                    _add(lists, first_list + rules.rows, own, other, stretched, pair, as_stretched)
 
 
-@jit
-def _gate(sides: Any, trials: Any, folded: bool, as_encoded: Any, in_equal_time: Any) -> None:
-    """Choose the further passes that can pay: those where outlines agree, or where sizes say so."""
-    ((query_outlines, query_sizes), (target_outlines, target_sizes)) = sides
-    queries, targets, played_queries, played_targets, shifts = trials
-    for trial in range(len(shifts)):
-        query, target, shared = np.uint64(queries[trial]), np.uint64(targets[trial]), np.uint8(0)
-        up, down = np.uint8(shifts[trial]), np.uint8(int(shifts[trial]) + 256 - 12)
-        own, other = query_outlines[query], target_outlines[target]
-        for point in range(OUTLINE_POINTS):
-            apart = np.uint8(int(own[point]) - int(other[point]) & 255)
-            shared = np.uint8(shared + np.uint8((apart == up) | (apart == down)))
-        ratio = query_sizes[query] / target_sizes[target]
-        ratio, alike = max(ratio, 1 / ratio), shared >= POINTS_OTHERWISE
-        is_theme = min(query_sizes[query], target_sizes[target]) <= LONGEST_THEME
-        may_be_ornamented = is_theme and ratio > DIFFERENT and shared >= POINTS_IF_SIZES_DIFFER
-        in_equal_time[trial] = (alike or may_be_ornamented) and ratio <= MOST_DIVIDED
-        if folded:
-            before = query_sizes[played_queries[trial]] / target_sizes[played_targets[trial]]
-            as_encoded[trial] &= alike or max(before, 1 / before) > DIFFERENT * ratio
+@portable
+def _ratio(own: Summaries, other: Summaries, query: int, target: int) -> float:
+    m, n = own.sizes[query], other.sizes[target]
+    return float(max(m, n) / min(m, n))
+
+
+@portable
+def _shared_points(outline: Ints, other: Ints, shift: int) -> int:
+    """The arithmetic is in bytes, so that a vector takes many points."""
+    up, down, shared = np.uint8(shift), np.uint8(shift + 256 - 12), np.uint8(0)
+    for point in range(OUTLINE_POINTS):
+        apart = np.uint8(int(outline[point]) - int(other[point]) & 255)
+        shared = np.uint8(shared + np.uint8((apart == up) | (apart == down)))
+    return int(shared)
+
+
+@portable
+def _zero_and_span(scale: _Scale, a: int, b: int) -> tuple[float, float]:
+    return scale.worst * (a + b), -scale.worst * (
+        2 * sqrt(float(a * b)) if scale.geometric else a + b
+    )
+
+
+@portable
+def _reaches(timed: _Timed, pair: _Pair, shift: int) -> bool:
+    """Whether the pair may reach its floor: by its lengths or, given a shift, its pitch classes."""
+    query, target, _, floor = pair
+    if floor <= 0:
+        return True
+    a, b, rates = int(timed.own.totals[query]), int(timed.other.totals[target]), timed.scale.rates
+    gain = rates.alike * min(a, b)
+    if shift != ANY_SHIFT:
+        times, other_times = timed.own.class_times[query], timed.other.class_times[target]
+        gain = gain_bound(rates, times, other_times, shift, min(a, b))
+    zero, span = _zero_and_span(timed.scale, a, b)
+    return similarity_of(timed.scale.k1 * (a + b) - gain, zero, span) >= floor
+
+
+@portable
+def _add(
+    lists: Lists,
+    number: int,
+    own: Summaries,
+    other: Summaries,
+    timed: _Timed,
+    pair: _Pair,
+    shifts: int,
+) -> None:
+    (query, target, cell, _), scale = pair, timed.scale
+    zero, span = _zero_and_span(scale, timed.own.totals[query], timed.other.totals[target])
+    slot, unit = reserve(lists, number, bit_count(shifts)), scale.unit
+    if scale.counting == BY_NOTES:
+        unit /= own.sizes[query] + other.sizes[target]
+    elif scale.counting == BY_TICKS:
+        unit /= 1 / own.time_scales[query] + 1 / other.time_scales[target]
+    while shifts and slot >= 0:
+        describe(lists.trials[slot], cell, target, lowest_bit(shifts), zero, span)
+        lists.trials[slot]["unit"] = unit
+        slot, shifts = slot + 1, shifts & shifts - 1

@@ -1,5 +1,6 @@
 """The result of comparing two trees: which node becomes which, and at what cost."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -10,9 +11,10 @@ from gpualign.melody import Melody
 from gpualign.methods.trace import STEP_COLUMNS, Trace
 from gpualign.methods.tree.drawing import PIXELS_PER_LEAF, draw_tree, leaves_of
 from gpualign.methods.tree.node import Node
-from gpualign.support.errors import GpualignError
 from gpualign.support.picture import FAINT, ORANGE, PINK, RED, Picture
 from gpualign.support.table_writers import Row
+
+log = logging.getLogger(__name__)
 
 MAX_MAPPED_CELLS = 10**8
 COLOURS = {"match": FAINT, "substitution": ORANGE, "deletion": RED, "insertion": PINK}
@@ -38,7 +40,10 @@ class TreeAlignment(Trace):
     distance: float
     similarity: float
     steps: tuple[NodeStep, ...]
-    """Every node of both trees once, in postorder. The costs sum to the distance."""
+    """Every node of both trees once, in postorder. The costs sum to the distance.
+
+    There are none for trees past `MAX_MAPPED_CELLS` pairs of nodes.
+    """
 
     def __iter__(self) -> Iterator[Row]:
         for operation, a, b, cost in self.steps:
@@ -67,10 +72,11 @@ def steps_between(
 ) -> Iterator[NodeStep]:
     """The cheapest edit of one tree into another, each the only one of its batch."""
     if len(nodes_a) * len(nodes_b) > MAX_MAPPED_CELLS:
-        raise GpualignError(
-            f"trees of {len(nodes_a):,} and {len(nodes_b):,} nodes are too large to map; "
-            f"the limit is {MAX_MAPPED_CELLS:,} pairs of nodes"
+        log.warning(
+            "The distance is exact, but trees of %s and %s nodes are too large to map.",
+            *(f"{len(nodes):,}" for nodes in (nodes_a, nodes_b)),
         )
+        return
     links = mapping(a.labels, a.spans, b.labels, b.spans, costs.relabel, costs.indel).tolist()
     next_a = next_b = 0
     for i, j in [*links, (len(nodes_a), len(nodes_b))]:

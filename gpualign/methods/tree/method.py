@@ -9,16 +9,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import get_args
 
-import numpy as np
-
 from gpualign.backends import Kernel
 from gpualign.backends.base import Backend
-from gpualign.backends.problems import ONLY_PAIR, EditCosts, Pairs
+from gpualign.backends.board import Board, keep_best
+from gpualign.backends.problems import EditCosts
+from gpualign.backends.processor import Processor
+from gpualign.backends.selection import ONLY_PAIR, Keep
+from gpualign.backends.trials import Records
 from gpualign.core.packed import Packed
 from gpualign.melody import Melody
-from gpualign.methods.base import Method, Scores
+from gpualign.methods.base import Method
 from gpualign.methods.tree import Labels, Pruning
 from gpualign.methods.tree.alignment import TreeAlignment, steps_between
+from gpualign.methods.tree.bounds import trials_within_reach
 from gpualign.methods.tree.encoding import EncodedTrees, Labelled, metric_trees, strings
 from gpualign.methods.tree.labels import GRADES, graded_costs, unit_costs
 from gpualign.methods.tree.motive_forests import motive_forests
@@ -26,7 +29,7 @@ from gpualign.methods.tree.motive_search import Motive, find_motives
 from gpualign.methods.tree.node import Node, nodes_of
 from gpualign.model.tree.meter import barred
 from gpualign.model.weights import Model
-from gpualign.support.arrays import Floats, Ints
+from gpualign.support.arrays import Ints
 from gpualign.support.errors import GpualignError
 
 BARS_IN_A_FOREST = 8
@@ -58,32 +61,22 @@ class EditDistance(Method[EncodedTrees]):
         self,
         queries: EncodedTrees,
         targets: EncodedTrees,
-        pairs: Pairs,
-        backend: Backend,
-        threshold: float = 0,
-    ) -> Scores:
-        costs, distances = (
-            self._costs(queries.alphabet, targets.alphabet),
-            np.full(len(pairs.queries), np.inf),
-        )
-        near = self.upper_bounds(queries, targets, pairs) >= threshold if threshold else slice(None)
-        found = backend.tree_distances(queries.trees, targets.trees, pairs.take(near), costs)
-        distances[near] = found / costs.indel
-        similarities = _similarities(distances, queries, targets, pairs)
-        return Scores(distances, similarities, np.zeros(len(distances), np.int8))
-
-    def upper_bounds(self, queries: EncodedTrees, targets: EncodedTrees, pairs: Pairs) -> Floats:
-        """Each surplus leaf and each surplus inner node costs an edit."""
-        leaves = queries.leaves[pairs.queries] - targets.leaves[pairs.targets]
-        inner = queries.sizes[pairs.queries] - targets.sizes[pairs.targets] - leaves
-        return _similarities(np.abs(leaves) + np.abs(inner), queries, targets, pairs)
+        processor: Processor,
+        rows: Records,
+        board: Board,
+    ) -> None:
+        costs = self._costs(queries.alphabet, targets.alphabet)
+        rows, trials = trials_within_reach(queries, targets, costs, processor, rows, board)
+        if len(rows := rows[rows["count"] > 0]):
+            processor.edit(rows, trials, queries.trees, targets.trees, costs)
+            processor.run(keep_best, rows, trials, 0, board)
 
     def align(self, a: Melody, b: Melody, backend: Backend) -> TreeAlignment:
         (a, nodes_a, query), (b, nodes_b, target) = self.tree_of(a), self.tree_of(b)
         costs = self._costs(query.alphabet, target.alphabet)
         steps = tuple(steps_between(query.trees, target.trees, nodes_a, nodes_b, costs))
-        scores = self.score(query, target, ONLY_PAIR, backend)
-        distance, similarity = (float(column[0]) for column in scores[:2])
+        found = self.search(query, target, ONLY_PAIR, Keep(), backend)
+        distance, similarity = float(found.distances[0]), float(found.similarities[0])
         return TreeAlignment(a, b, nodes_a[-1], nodes_b[-1], distance, similarity, steps)
 
     def tree_of(self, melody: Melody) -> tuple[Melody, list[Node], EncodedTrees]:
@@ -158,10 +151,3 @@ class MotiveEdit(TreeEdit):
     def _encoded(self, melodies: Packed, trees: Labelled) -> EncodedTrees:
         encoded = super()._encoded(melodies, trees)
         return replace(encoded, notes=encoded.leaves)
-
-
-def _similarities(
-    distances: Floats, queries: EncodedTrees, targets: EncodedTrees, pairs: Pairs
-) -> Floats:
-    notes = queries.notes[pairs.queries] + targets.notes[pairs.targets]
-    return np.asarray(np.maximum(1 - distances / notes, 0.0))

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gpualign.backends.base import Backend
-from gpualign.backends.problems import Pairs
+from gpualign.backends.selection import Keep, Selection
 from gpualign.backends.subtrees import tree_ids
 from gpualign.core.packed import Packed
 from gpualign.melody import Melody
@@ -154,19 +154,22 @@ def _matches(
     for shape in shapes.tolist():
         matches = [(shape, 0.0, 1.0)]
         if cells < MAX_CELLS:
-            bounds = method.upper_bounds(batch, batch, _against(shape, shapes))
-            near = shapes[(bounds >= LEAST_SIMILARITY) & (shapes != shape)]
-            cells += len(shapes) + int(batch.sizes[shape] * batch.sizes[near].sum())
-            distances, similarities, _ = method.score(batch, batch, _against(shape, near), backend)
-            close = batch.notes[shape] - 2 * distances >= MIN_NOTES
-            for i in np.argsort(distances, kind="stable"):
-                if close[i] and similarities[i] >= LEAST_SIMILARITY:
-                    matches.append((int(near[i]), float(distances[i]), float(similarities[i])))
+            others = shapes[shapes != shape].astype(np.int32)
+            selection = Selection(np.array([shape], np.int32), others)
+            found = method.search(
+                batch, batch, selection, Keep(threshold=LEAST_SIMILARITY), backend
+            )
+            # Only those of about its size are compared in full.
+            sizes, notes = batch.sizes[others], batch.notes[shape] + batch.notes[others]
+            near = abs(sizes - batch.sizes[shape]) <= (1 - LEAST_SIMILARITY) * notes
+            cells += len(shapes) + int(batch.sizes[shape] * sizes[near].sum())
+            places = np.argsort(shapes)[np.sort(shapes).searchsorted(found.targets)]
+            found = found.take(np.lexsort((places, found.distances)))
+            found = found.take(
+                np.flatnonzero(batch.notes[shape] - 2 * found.distances >= MIN_NOTES)
+            )
+            matches += zip(*(column.tolist() for column in found[1:4]), strict=True)
         yield shape, matches
-
-
-def _against(query: int, targets: Ints) -> Pairs:
-    return Pairs(np.full_like(targets, query), targets)
 
 
 def _start_of(place: Occurrence) -> tuple[int, float]:
