@@ -31,6 +31,10 @@ class Part:
     ends: Floats
     pitches: Ints
     name: str = ""
+    voices: Ints | None = None
+    """The written voice of each note within the staff."""
+    spellings: Ints | None = None
+    """Each note's place on the line of fifths: C is 0, G is 1, F is -1 and F sharp is 6."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +48,9 @@ class Score:
     """True where times are written note values, so that every gap is a real rest."""
     remark: str = ""
     """Damage to the file that the user should know of."""
+    bar_numbers: tuple[tuple[float, int], ...] = ()
+    """The time and the printed number of the first bar, and of each bar that does not come one
+    full bar after the number before it."""
 
     def from_first_note(self) -> Self:
         """Count time from the first note, so that the bar it falls in is a pickup."""
@@ -53,4 +60,5 @@ class Score:
             parts=[replace(p, onsets=p.onsets - zero, ends=p.ends - zero) for p in self.parts],
             meters=tuple(mark._replace(time=mark.time - zero) for mark in self.meters),
             tempos=tuple(mark._replace(time=max(mark.time - zero, 0.0)) for mark in self.tempos),
+            bar_numbers=tuple((time - zero, number) for time, number in self.bar_numbers),
         )

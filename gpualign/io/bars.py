@@ -1,11 +1,10 @@
-"""A score as a list of bars: where its bar lines fall, and the order in which its bars are played.
+"""A score as a list of bars: what the ABC, MusicXML, kern and Plaine & Easie readers produce.
 
 Times are in quarter notes.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
 from typing import NamedTuple
 
 from gpualign.core.notation import TICKS, Key, Meter
@@ -26,6 +25,9 @@ class WrittenNote(NamedTuple):
     pitch: int
     tied: bool
     """Whether it is held into the next note of its pitch."""
+    voice: int = 0
+    spelling: int = 0
+    """Its place on the line of fifths, as in `Part.spellings`."""
 
 
 @dataclass
@@ -43,6 +45,8 @@ class Bar:
     """The passes on which this bar is played, if it is under a volta bracket."""
     signs: set[str] = field(default_factory=set)
     """`segno` and `coda` at its start; `dacapo`, `dalsegno`, `tocoda` and `fine` at its end."""
+    number: int | None = None
+    """None for a bar that is not counted, such as the second half of a split bar."""
 
 
 @dataclass
@@ -54,6 +58,14 @@ class Sheet:
     title: str = ""
     form: Iterable[Bar] | None = None
     """The bars in playing order, where the score spells that out."""
+    instruments: list[int] | None = None
+    """Who plays each staff, where a tie may cross between the staves of one player."""
+    remark: str = ""
+
+
+def spelling_of(letter: str, sharps: int = 0) -> int:
+    """The place on the line of fifths of a letter raised by `sharps` semitones."""
+    return "FCGDAEB".index(letter.upper()) - 1 + 7 * sharps
 
 
 def meter_of(beats: int, unit: int) -> Meter | None:
@@ -101,45 +113,3 @@ def checked_passes(passes: int) -> int:
     if passes > MAX_PASSES:
         raise GpualignError(f"a passage is repeated past the limit of {MAX_PASSES} times")
     return passes
-
-
-def unfolded(bars: list[Bar]) -> Iterator[Bar]:
-    """The bars in playing order. After a da capo or dal segno, repeats are not taken again."""
-    last_passes = _last_passes(bars)
-    at, start, current, jumped = 0, 0, 1, False
-    while at < len(bars):
-        bar = bars[at]
-        if bar.endings and (last_passes[at] if jumped else current) not in bar.endings:
-            at += 1
-            continue
-        leaves_endings = at > start and bars[at - 1].endings and not bar.endings
-        if (bar.opens_repeat and at > start) or (leaves_endings and not bars[start].endings):
-            start, current = at, 1
-        yield bar
-        at += 1
-        if jumped:
-            if "fine" in bar.signs:
-                return
-            if "tocoda" in bar.signs:
-                at = _find("coda", bars, range(at, len(bars)), default=at)
-        elif bar.passes > 1 and current < checked_passes(max(bar.passes, last_passes[at - 1])):
-            at, current = start, current + 1
-        elif "dacapo" in bar.signs:
-            at, jumped = 0, True
-        elif "dalsegno" in bar.signs:
-            at, jumped = _find("segno", bars, reversed(range(at)), default=0), True
-        elif bar.passes > 1:
-            start, current = at, 1
-
-
-def _last_passes(bars: list[Bar]) -> list[int]:
-    """For each bar, the highest volta number of its repeat, or 0 if it is under no volta."""
-    last_passes: list[int] = []
-    for bracketed, group in groupby(bars, key=lambda bar: bool(bar.endings)):
-        run = list(group)
-        last_passes += [max(2, *(max(bar.endings) for bar in run)) if bracketed else 0] * len(run)
-    return last_passes
-
-
-def _find(sign: str, bars: list[Bar], places: Iterable[int], *, default: int) -> int:
-    return next((at for at in places if sign in bars[at].signs), default)
