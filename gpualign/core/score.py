@@ -35,6 +35,8 @@ class Part:
     """The written voice of each note within the staff."""
     spellings: Ints | None = None
     """Each note's place on the line of fifths: C is 0, G is 1, F is -1 and F sharp is 6."""
+    program: int | None = None
+    """The General MIDI instrument, from 0."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,8 @@ MAX_PASSES = 100
 """The most times that one repeated passage may be played."""
 
 HALF_TICK = 0.5 / TICKS
+SLACK = 1 / 12
+"""How far rounded durations may leave a note from a bar line, or from the note it is tied to."""
 
 
 class WrittenNote(NamedTuple):
@@ -48,6 +50,11 @@ class Bar:
     number: int | None = None
     """None for a bar that is not counted, such as the second half of a split bar."""
 
+    @property
+    def full_length(self) -> float:
+        """The length that its meter asks for, or 0 if it has none."""
+        return 4 * self.meter.beats / self.meter.unit if self.meter else 0.0
+
 
 @dataclass
 class Sheet:
@@ -60,6 +67,8 @@ class Sheet:
     """The bars in playing order, where the score spells that out."""
     instruments: list[int] | None = None
     """Who plays each staff, where a tie may cross between the staves of one player."""
+    programs: dict[int, int] = field(default_factory=dict)
+    """The General MIDI program of each staff that names one."""
     remark: str = ""
 
 

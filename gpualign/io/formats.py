@@ -15,11 +15,30 @@ _READERS = {
         (".mid", ".midi", ".kar", ".rmi"), ("midi.read", "repaired", "parsed", "scores")
     ),
     ".abc": ("abc.read", "read_abc"),
-    **dict.fromkeys((".xml", ".musicxml", ".mxl"), ("sheets", "read_musicxml")),
-    ".krn": ("sheets", "read_kern"),
+    **dict.fromkeys((".xml", ".musicxml", ".mxl"), ("musicxml.read", "read_musicxml")),
+    ".krn": ("kern.read", "read_kern"),
     ".csv": ("notes_csv", "read_notes_csv"),
 }
 SUFFIXES = tuple(_READERS)
+
+UNREAD_FORMATS = {
+    ".mscz": "MuseScore",
+    ".mscx": "MuseScore",
+    ".sib": "Sibelius",
+    ".mus": "Finale",
+    ".musx": "Finale",
+}
+"""The notation program behind each suffix whose files must be exported before they are read."""
+_EXPORT_STEPS = {
+    "MuseScore": "File > Export, or `mscore -o score.mxl score.mscz`",
+    "Sibelius": "File > Export > MusicXML",
+    "Finale": "File > Export > MusicXML",
+}
+
+
+def export_advice(program: str) -> str:
+    """One line on how to make the files of one of `UNREAD_FORMATS` readable."""
+    return f"export from {program} as MusicXML, with {_EXPORT_STEPS[program]}"
 
 
 def read_scores(
@@ -47,6 +66,8 @@ def suffix_of(name: str) -> str:
 def _steps_for(suffix: str) -> list[Callable[[Any, bool | None], object]]:
     if suffix not in _READERS:
         cause = f"not a kind of file that gpualign reads ({', '.join(SUFFIXES)})"
+        if program := UNREAD_FORMATS.get(suffix):
+            cause = f"{program} files are not read; {export_advice(program)}"
         return [lambda *_: GpualignError(cause)]
     module, *names = _READERS[suffix]
     steps = [getattr(import_module(f"gpualign.io.{module}"), name) for name in names]

@@ -1,10 +1,23 @@
 """The order in which bars are played: repeats, endings, D.C., D.S., Fine and Coda."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from gpualign.io.bars import Bar, checked_passes
 
+SIGNS = frozenset({"segno", "coda", "dacapo", "dalsegno", "tocoda", "fine"})
+
 _JUMPS = frozenset({"dacapo", "dalsegno"})
+_WORDS = re.compile(
+    r"(?P<dacapo>\bd\. ?c\b|^dc\b|\bda capo\b)|(?P<dalsegno>\bd\. ?s\b|^ds\b|\bdal segno\b)"
+    r"|(?P<tocoda>^(?:to|al|alla) coda\b)|(?P<coda>^coda\W*$)|(?P<fine>^\W*fine\W*$)"
+)
+
+
+def sign_in(words: str) -> str | None:
+    """Which of `SIGNS` a direction such as "D.C. al Fine" or "To Coda" stands for."""
+    found = _WORDS.search(words[:80].strip().lower())
+    return found.lastgroup if found else None
 
 
 def unfolded(bars: list[Bar]) -> Iterator[Bar]:

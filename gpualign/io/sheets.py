@@ -1,38 +1,17 @@
 """Lays the bars of a sheet end to end and joins its ties, which gives a `Score`."""
 
-from collections.abc import Iterator
-from itertools import accumulate, chain
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 
-from gpualign.core.notation import TICKS
 from gpualign.core.score import Part, Score, TempoMark
-from gpualign.io.bars import HALF_TICK, Bar, Sheet, WrittenNote, meter_marks
-from gpualign.io.kern import parse_kern
-from gpualign.io.musicxml import parse_musicxml
+from gpualign.io.bars import HALF_TICK, SLACK, Bar, Sheet, WrittenNote, meter_marks
 from gpualign.io.repeats import unfolded
 from gpualign.support.arrays import Bools, Floats
 from gpualign.support.errors import GpualignError
 
 MAX_SCORE_NOTES = 1_000_000
 """The limit over all staves after unfolding repeats. Each bar also counts as a note."""
-
-_TIE_SLACK = 1 / 12
-"""How far, in quarter notes, rounded durations may leave a tied note from its continuation."""
-
-
-def read_musicxml(data: bytes, repeats: bool | None) -> Iterator[Score]:
-    """The score in a `.musicxml`, `.xml` or `.mxl` file, with a part for each staff."""
-    yield score_of(parse_musicxml(data), repeats)
-
-
-def read_kern(data: bytes, repeats: bool | None) -> Iterator[Score | GpualignError]:
-    """Each score in a Humdrum file, with a part for each **kern spine."""
-    for sheet in parse_kern(data.decode("utf-8-sig", errors="replace")):
-        try:
-            yield score_of(sheet, repeats)
-        except GpualignError as error:
-            yield error
 
 
 def score_of(sheet: Sheet, repeats: bool | None) -> Score:
@@ -69,7 +48,7 @@ def _bar_numbers(bars: list[Bar], lines: list[float]) -> tuple[tuple[float, int]
         if bar.number is not None:
             if bar.number != due_number or abs(line - due_line) > HALF_TICK:
                 listed.append((line, bar.number))
-            due_line = line + (bar.meter.bar_ticks / TICKS if bar.meter else 0)
+            due_line = line + bar.full_length
             due_number = bar.number + 1
     return tuple(listed)
 
@@ -101,13 +80,15 @@ def _parts_of(sheet: Sheet, bars: list[Bar], lines: list[float]) -> list[Part]:
         voices.astype(np.int16),
         spellings.astype(np.int8),
     )
-    onsets, ends, *labels = (column[struck] for column in columns)
+    columns = tuple(column[struck] for column in columns)
     edges = np.searchsorted(staves[struck], np.arange(len(sheet.staves) + 1)).tolist()
-    return [
-        Part(onsets[a:b], ends[a:b], labels[0][a:b], name, labels[1][a:b], labels[2][a:b])
-        for name, a, b in zip(sheet.staves, edges, edges[1:], strict=False)
-        if a < b
-    ]
+    parts = []
+    for staff, (first, last) in enumerate(pairwise(edges)):
+        if first < last:
+            onsets, ends, pitches, voices, spellings = (column[first:last] for column in columns)
+            name, program = sheet.staves[staff], sheet.programs.get(staff)
+            parts.append(Part(onsets, ends, pitches, name, voices, spellings, program))
+    return parts
 
 
 def _tie_links(
@@ -123,7 +104,7 @@ def _tie_links(
         # Complex numbers sort by their real part, then by their imaginary part.
         places = labels[free] + 1j * onsets[free]
         order = np.argsort(places)
-        slack = np.minimum(_TIE_SLACK, (ends[waiting] - onsets[waiting]) / 2)
+        slack = np.minimum(SLACK, (ends[waiting] - onsets[waiting]) / 2)
         due = labels[waiting] + 1j * ends[waiting]
         first, last = np.searchsorted(places[order], [due - 1j * slack, due + 1j * slack])
         found = np.flatnonzero(first < last)

@@ -1,12 +1,11 @@
-import sys
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gpualign.core.notation import Key, Meter
 from gpualign.corpus.decoding import Skipped
-from gpualign.io.sheets import read_kern, read_musicxml
+from gpualign.io.kern.read import read_kern
+from gpualign.io.musicxml.read import read_musicxml
 from gpualign.support.errors import GpualignError
 from tests.io.scores import (
     CSV,
@@ -112,8 +111,8 @@ def test_each_staff_is_a_part():
     left = "<backup><duration>18</duration></backup>" + note("C3", 18, "<staff>2</staff>")
     [piece] = read_musicxml(musicxml(note("E5", 18) + left).encode(), None)
     assert [(part.name, *part.pitches) for part in piece.parts] == [
-        ("Flute staff 1", 76),
-        ("Flute staff 2", 48),
+        ("Flute", 76),
+        ("Flute", 48),
     ]
 
 
@@ -176,7 +175,7 @@ def test_bad_scores_are_refused_with_the_cause(suffix, content, cause):
 
 
 def test_an_archive_may_not_expand_without_limit(monkeypatch):
-    monkeypatch.setattr("gpualign.io.musicxml.MAX_XML_BYTES", 1 << 20)
+    monkeypatch.setattr("gpualign.io.musicxml.document.MAX_XML_BYTES", 1 << 20)
     with pytest.raises(GpualignError, match="limit of 1 MiB"):
         read("mxl", zipped(MUSICXML + " " * (1 << 20)))
 
@@ -184,15 +183,10 @@ def test_an_archive_may_not_expand_without_limit(monkeypatch):
 def test_musicxml_cannot_pull_in_another_file(tmp_path):
     (tmp_path / "other").write_text("private")
     doctype = f'<!DOCTYPE s [<!ENTITY e SYSTEM "{(tmp_path / "other").as_uri()}">]>'
-    with pytest.raises(GpualignError, match="undefined entity"):
-        read("xml", MUSICXML.replace("?>", f"?>{doctype}").replace("Air", "&e;"))
-
-
-def test_only_musicxml_needs_the_extra_and_says_so(monkeypatch):
-    monkeypatch.setitem(sys.modules, "partitura", None)
-    assert read("krn", FILES["krn"]).notes == WRITTEN
-    with pytest.raises(GpualignError, match=r'pip install "\.\[scores\]"'):
-        read("xml", MUSICXML)
+    xml = MUSICXML.replace("?>", f"?>{doctype}")
+    assert read("xml", xml.replace("Air", "&e;")).title == "&e;"
+    with pytest.raises(GpualignError, match="line 1: the entity &e; is not expanded"):
+        read("xml", xml.replace("<note>", "&e;<note>"))
 
 
 def test_mozart_reads_alike_from_kern_and_musicxml(datasets):

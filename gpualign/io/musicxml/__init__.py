@@ -1,0 +1,1 @@
+"""MusicXML 4, partwise or timewise, plain or compressed."""

@@ -1,0 +1,125 @@
+"""From the bytes of a MusicXML file to its tree, and from elements to checked values."""
+
+import html
+import io
+import zipfile
+
+from lxml import etree
+from lxml.etree import _Element as Element
+
+from gpualign.support.errors import GpualignError
+
+__all__ = ["Element", "number_of", "refusal", "score_root", "text_of"]
+
+MAX_XML_BYTES = 64 << 20
+MAX_XML_NODES = 3_000_000
+"""Elements and attributes, each of which takes up to 250 bytes in the tree."""
+MAX_XML_NOTES = 200_000
+
+_RANGES = {
+    "divisions": (1e-3, 1e9),
+    "duration": (0, 1e10),
+    "alter": (-3, 3),
+    "octave": (0, 9),
+    "staff": (1, 99),
+    "fifths": (-14, 14),
+    "chromatic": (-127, 127),
+    "diatonic": (-74, 74),
+    "octave-change": (-10, 10),
+}
+_PROSE = frozenset(
+    {"work-title", "movement-title", "part-name", "part-abbreviation", "instrument-name"}
+    | {"creator", "rights", "credit-words", "words", "text", "source", "miscellaneous-field"}
+)
+
+
+def score_root(data: bytes) -> Element:
+    """The `<score-partwise>` or `<score-timewise>` of a `.musicxml`, `.xml` or `.mxl` file."""
+    data = _unzipped(data) if data.startswith(b"PK") else data
+    # Counting in the bytes refuses most large scores without the cost of a parse.
+    _check_count(data.count(b"</note>"), "notes and rests")
+    root = _parsed(data)
+    if etree.QName(root).localname not in ("score-partwise", "score-timewise"):
+        raise GpualignError("not a MusicXML score")
+    if root.tag.startswith("{"):
+        for element in root.iter(etree.Element):
+            element.tag = element.tag.rpartition("}")[2]
+    _check_count(int(root.xpath("count(*/*/note)")), "notes and rests")
+    _check_count(int(root.xpath("count(part | part/measure | measure | measure/part)")), "measures")
+    for entity in root.iter(etree.Entity):
+        if entity.getparent().tag not in _PROSE:
+            raise refusal(entity.getparent(), f"the entity {entity.text[:40]} is not expanded")
+    return root
+
+
+def refusal(element: Element, cause: str) -> GpualignError:
+    return GpualignError(f"line {element.sourceline}: {cause}")
+
+
+def number_of(tag: str, text: str | None, parent: Element) -> float:
+    """The value of a numeric element, whose name is `tag` and whose content is `text`."""
+    least, most = _RANGES[tag]
+    try:
+        if least <= (number := float(text or "")) <= most:
+            return number
+    except ValueError:
+        pass
+    if text is None:
+        raise refusal(parent, f"<{parent.tag}> has no <{tag}>")
+    place = next(parent.iter(tag), parent)
+    raise refusal(place, f"<{tag}> holds {text[:20]!r}, not a number from {least} to {most:,.0f}")
+
+
+def text_of(element: Element | None) -> str:
+    """The text on one line. Entities that HTML names, such as `&auml;`, become their letters."""
+    return "" if element is None else " ".join(html.unescape("".join(element.itertext())).split())
+
+
+def _check_count(count: int, what: str) -> None:
+    if count > MAX_XML_NOTES:
+        raise GpualignError(f"the score is over the limit of {MAX_XML_NOTES:,} {what}")
+
+
+def _parsed(data: bytes) -> Element:
+    # An element or an attribute takes at least four bytes.
+    if len(data) > 4 * MAX_XML_NODES and (
+        data.count(b"<") - data.count(b"</") + data.count(b"=") > MAX_XML_NODES
+    ):
+        raise GpualignError(f"the file is over the limit of {MAX_XML_NODES:,} XML nodes")
+    parser = etree.XMLParser(
+        resolve_entities=False,
+        load_dtd=False,
+        no_network=True,
+        remove_blank_text=True,
+        remove_comments=True,
+        remove_pis=True,
+    )
+    try:
+        return etree.fromstring(data.lstrip(b" \t\r\n"), parser)
+    except etree.XMLSyntaxError as error:
+        raise GpualignError(f"not valid XML: {' '.join(str(error.msg).split())[-200:]}") from None
+
+
+def _unzipped(data: bytes) -> bytes:
+    def read(name: str) -> bytes:
+        member = archive.getinfo(name)
+        # Other methods cannot limit their output, and MusicXML does not allow them.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise GpualignError("the .mxl file is not compressed with deflate")
+        if member.file_size > MAX_XML_BYTES:
+            raise GpualignError(
+                f"unpacked, the score is over the limit of {MAX_XML_BYTES >> 20} MiB"
+            )
+        with archive.open(member) as stream:
+            return stream.read(member.file_size)
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if "META-INF/container.xml" in archive.namelist():
+                rootfiles = _parsed(read("META-INF/container.xml")).iterfind(".//{*}rootfile")
+                return read(next(rootfiles).attrib["full-path"])
+            return read(next(name for name in archive.namelist() if name.endswith("xml")))
+    except GpualignError:
+        raise
+    except Exception:  # zipfile and zlib raise about ten kinds of exception.
+        raise GpualignError("the .mxl archive is damaged or holds no score") from None
