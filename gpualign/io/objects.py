@@ -7,8 +7,8 @@ import numpy as np
 from gpualign.core.notation import Key
 from gpualign.core.score import MeterMark, Part, Score, TempoMark
 from gpualign.core.tempo import quarters_at, tempo_map
-from gpualign.io.bars import key_of, meter_marks, meter_of
 from gpualign.io.formats import read_scores
+from gpualign.io.music21_stream import from_music21
 from gpualign.support.errors import GpualignError, attempt
 
 LIBRARIES = ("pretty_midi", "symusic", "music21")
@@ -27,7 +27,7 @@ def score_of(source: object, repeats: bool | None = None) -> Score:
     elif hasattr(source, "dumps_midi"):
         score = read_scores([(".mid", source.dumps_midi())])[0][0]
     elif hasattr(source, "stripTies"):
-        score = attempt(_from_music21, source, repeats)
+        score = attempt(from_music21, source, repeats)
     else:
         raise GpualignError(
             "expected a Melody, a path, typed notes, a PrettyMIDI, a symusic Score or a music21 "
@@ -46,7 +46,8 @@ def _columns(notes: list[tuple[float, float, int]]) -> tuple[Any, Any, Any]:
 
 
 def _from_pretty_midi(midi: Any) -> Score:
-    from gpualign.io.midi.read import ENGRAVED, PICKUP, is_meter, with_lengths_guessed
+    from gpualign.io.midi.parts import with_lengths_guessed
+    from gpualign.io.midi.read import ENGRAVED, PICKUP, is_meter
 
     times, qpms = midi.get_tempo_changes()
     changes = tempo_map(zip(times, qpms, strict=True), in_seconds=True)
@@ -59,7 +60,13 @@ def _from_pretty_midi(midi: Any) -> Score:
     for instrument in midi.instruments:
         if instrument.notes and not instrument.is_drum:
             onsets, ends, pitches = _columns([(n.start, n.end, n.pitch) for n in instrument.notes])
-            part = Part(quarters(onsets), quarters(ends), pitches, instrument.name)
+            part = Part(
+                quarters(onsets),
+                quarters(ends),
+                pitches,
+                instrument.name,
+                program=int(instrument.program),
+            )
             parts.append(with_lengths_guessed(part, np.zeros(len(pitches), np.bool_)))
     meters = {
         float(quarters(mark.time)): (mark.numerator, mark.denominator)
@@ -76,37 +83,3 @@ def _from_pretty_midi(midi: Any) -> Score:
         engraved=ENGRAVED in texts,
     )
     return score.from_first_note() if PICKUP in texts else score
-
-
-def _from_music21(stream: Any, repeats: bool | None) -> Score:
-    """Like a score read from a file: at sounding pitch, with no grace notes or chord symbols."""
-    if stream.getElementsByClass("Score"):
-        raise GpualignError("this music21 Opus holds several scores; pass its `.scores`")
-    title = getattr(stream.metadata, "bestTitle", None) or ""
-    stream = (stream.expandRepeats() if repeats else stream).toSoundingPitch()
-    staves, parts = list(stream.getElementsByClass("Part")) or [stream], []
-    for staff in staves:
-        notes = [
-            (float(chord.offset), float(chord.offset + chord.quarterLength), round(pitch.ps))
-            for chord in staff.stripTies().flatten().notes.getElementsNotOfClass("Harmony")
-            for pitch in (chord.pitches if chord.quarterLength else ())
-        ]
-        if notes:
-            parts.append(Part(*_columns(notes), getattr(staff, "partName", None) or ""))
-
-    flat, bars = staves[0].flatten(), list(staves[0].getElementsByClass("Measure"))
-    signs = {float(sign.offset): sign for sign in flat.getElementsByClass("TimeSignature")}
-    lines, meters, meter = [float(bar.offset) for bar in bars] or sorted(signs), [], None
-    for line in lines:
-        meter = meter_of(signs[line].numerator, signs[line].denominator) if line in signs else meter
-        meters.append(meter)
-    marks = flat.getElementsByClass("MetronomeMark")
-    key = flat.getElementsByClass("KeySignature").first()
-    return Score(
-        parts,
-        meter_marks([*lines, float(flat.highestTime)], meters),
-        tuple(TempoMark(float(mark.offset), mark.getQuarterBPM() or 0) for mark in marks),
-        key and key_of(key.sharps or 0, getattr(key, "mode", "") == "minor"),
-        title,
-        engraved=True,
-    )

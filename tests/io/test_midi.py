@@ -184,7 +184,7 @@ def test_an_unknown_suffix_lists_the_known_ones():
 
 def test_the_repair_gives_the_same_bytes_as_plain_python(monkeypatch):
     compiled = [repair.repair(data) for data in KINDS.values()]
-    for name in ("_copy_events", "_read_vlq", "_put", "_release"):
+    for name in ("_copy_events", "_read_vlq", "_put", "_release", "_list_setting"):
         function = getattr(repair, name)
         monkeypatch.setattr(repair, name, getattr(function, "py_func", function))
     assert [repair.repair(data) for data in KINDS.values()] == compiled

@@ -31,6 +31,7 @@ class KernScore:
         self.sections: dict[str, list[Bar]] = {}
         self.section: list[Bar] = []
         self.form: list[str] = []
+        self.remark = ""
         self.misplaced: list[tuple[range, int]] = []
         """This bar's notes whose line disagrees with their spine, and the onset by the spine."""
 
@@ -41,7 +42,9 @@ class KernScore:
             bars[0].number = bars[1].number - 1
         if self.form and all(name in self.sections for name in self.form):
             form = (bar for name in self.form for bar in self.sections[name])
-        remark = "the score has no closing *-, so it may be cut short" if self.spines else ""
+        remark = (
+            "the score has no closing *-, so it may be cut short" if self.spines else self.remark
+        )
         return Sheet(self.staves, bars, self.key or self.signature, title, form, remark=remark)
 
     def read(self, tokens: list[str]) -> None:
@@ -63,7 +66,7 @@ class KernScore:
                     self._interpret(token, spine, spine.staff)
             if tokens.count("*-") == len(tokens):
                 self._close_bar()
-            self.spines = rearranged(self.spines, tokens)
+            self.spines = rearranged(self.spines, tokens, self.now)
         else:
             self._read_notes(tokens)
 
@@ -81,9 +84,11 @@ class KernScore:
                     WrittenNote(
                         spine.staff, onset, length / QUARTER, pitch, tied, spine.voice, name
                     )
-                    for length, pitch, name, tied in events
+                    for length, pitch, name, tied, _ in events
                     if pitch is not None
                 ]
+                if events[0].lacks_pitch:
+                    self.remark = f"{token[:40]!r} has no pitch, and is read as a rest"
             lengths.append(length := events[0].length)
             if length:
                 if spine.elapsed != self.now:

@@ -21,7 +21,7 @@ class Spine:
     percussion_clef: bool = False
 
 
-def rearranged(spines: list[Spine], tokens: list[str]) -> list[Spine]:
+def rearranged(spines: list[Spine], tokens: list[str], now: int) -> list[Spine]:
     """The spines that follow a line of interpretations."""
     old, new = spines.copy(), list[Spine]()
     if len(swapped := [at for at, token in enumerate(tokens) if token == "*x"]) == 2:
@@ -30,7 +30,9 @@ def rearranged(spines: list[Spine], tokens: list[str]) -> list[Spine]:
     used = {(spine.staff, spine.voice) for spine in old}
     for spine, token, before in zip(old, tokens, ["", *tokens], strict=False):
         if token == before == "*v":
-            new[-1].voice = min(new[-1].voice, spine.voice)
+            # The joined spine goes on as soon as either of its voices is free.
+            first = min(new[-1], spine, key=lambda each: (each.busy_until < now, each.busy_until))
+            new[-1] = replace(first, staff=new[-1].staff, voice=min(new[-1].voice, spine.voice))
         elif token != "*-":
             new.append(spine)
         if token == "*^":

@@ -23,6 +23,7 @@ class Event(NamedTuple):
     pitch: int | None
     spelling: int
     tied: bool
+    lacks_pitch: bool = False
 
 
 @lru_cache(maxsize=4096)
@@ -38,11 +39,11 @@ def events_in(token: str) -> list[Event]:
         lengths, names = _LENGTH.findall(text), _PITCH.findall(text)
         if not lengths and not events:
             raise GpualignError(f"{text!r} has no duration")
-        if len(set(lengths)) > 1 or ("r" not in text and len(names) != 1):
+        if len(set(lengths)) > 1 or ("r" not in text and len(names) > 1):
             raise GpualignError(f"{text!r} is not a note or a rest")
         length = _length_of(*lengths[0], text.count(".")) if lengths else events[0].length
-        if "r" in text:
-            events.append(Event(length, None, 0, tied=False))
+        if "r" in text or not names:
+            events.append(Event(length, None, 0, tied=False, lacks_pitch="r" not in text))
             continue
         [(name, letter)], sharps = names, text.count("#") - text.count("-")
         octave = 4 + len(name) if letter.islower() else 5 - len(name)

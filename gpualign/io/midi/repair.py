@@ -2,10 +2,10 @@
 
 The repaired file has true chunk lengths and a release for every note. It keeps only what a melody
 needs: notes, track names, tempos, meters and keys. Without program changes symusic gives one
-track per channel, so a tune that changes instrument stays whole.
+track per channel, so a tune that changes instrument stays whole. The messages that set up a
+channel are returned apart.
 """
 
-import re
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -21,13 +21,16 @@ MAX_FILE_NOTES = 1_000_000
 _MAX_SIZE = 14 * MAX_FILE_NOTES
 """A repaired note is two events of seven bytes."""
 
-UNRELEASED = 1
-"""The velocity that marks a note which the file never released."""
-_VELOCITY = 64
+MAX_SETTINGS = 500_000
 
-_NOTE_OFF, _NOTE_ON, _CONTROL, _PROGRAM = 0x80, 0x90, 0xB0, 0xC0
+RELEASED, UNRELEASED = 0x40, 0x60
+"""A note's velocity is its channel plus one of these, by whether the file ever released it."""
+
+_NOTE_OFF, _NOTE_ON, CONTROL, PROGRAM = 0x80, 0x90, 0xB0, 0xC0
 _SYSEX, _ESCAPE, _META = 0xF0, 0xF7, 0xFF
-_BANK, _ALL_NOTES_OFF = 0, 123
+_ALL_NOTES_OFF, _PORT = 123, 0x21
+_IS_SETTING = np.isin(np.arange(256), [0, 6, 98, 99, 100, 101])
+"""The controllers that select a bank, or select and set a parameter."""
 _DATA_BYTES = np.repeat([1, 2, 1, 2, 0, 1, 2, 1, 0], [0x80, 0x40, 0x20, 0x10, 1, 1, 1, 1, 12])
 """The number of data bytes for each status byte. With no running status, one byte is skipped."""
 _META_LENGTHS = np.zeros(256, np.int64)
@@ -38,15 +41,21 @@ _MAX_DELTA, _MAX_TICK = 2**28 - 1, 2**31 - 1
 _KEYS = 16 * 128
 _NONE_STUCK = np.zeros(_KEYS, np.int32)
 
-_DRUM_CHANNEL = 9
-_GM2_DRUM_BANK, _XG_DRUM_BANK = 120, 127
-_XG_ON = b"\x4c\x00\x00\x7e\x00\xf7"
-_GS_DRUM_PART = re.compile(rb"\x42\x12\x40([\x11-\x1f])\x15[\x01\x02]")
+Setting = tuple[int, bytes]
+"""A tick, and a controller, program or system-exclusive message from its status byte on."""
+
+
+class Track(NamedTuple):
+    chunk: bytes
+    """A whole `MTrk` chunk."""
+    channels: int
+    """A bit for each channel that has notes."""
+    port: int
+    settings: list[Setting]
 
 
 class Repaired(NamedTuple):
-    tracks: list[bytes]
-    """Whole `MTrk` chunks."""
+    tracks: list[Track]
     independent: bool
     """Whether each track is a piece of its own (format 2)."""
     division: int
@@ -62,14 +71,10 @@ def repair(data: bytes) -> Repaired:
     if len(data) < header + 14:
         raise GpualignError("the file ends inside its MIDI header")
     file_format, _, division = struct.unpack_from(">HHh", data, header + 8)
-    drums = 1 << _DRUM_CHANNEL
-    for (part,) in _GS_DRUM_PART.findall(data):
-        drums |= 1 << (part - 0x11 if part < 0x1A else part - 0x10)
-    drum_bank = _XG_DRUM_BANK if _XG_ON in data else _GM2_DRUM_BANK
-    tracks, size = [], 0
+    tracks, size, settings = [], 0, 0
     for events in _tracks(data, header + 14):
-        tracks.append(_repaired(events, drums, drum_bank))
-        size += len(tracks[-1])
+        tracks.append(_repaired(events, MAX_SETTINGS - settings))
+        size, settings = size + len(tracks[-1].chunk), settings + len(tracks[-1].settings)
         if size > _MAX_SIZE:
             raise GpualignError(f"the file is over the limit of {MAX_FILE_NOTES:,} notes and marks")
     if not tracks:
@@ -106,29 +111,39 @@ def _end_of_track(data: bytes, start: int, declared: int) -> int:
     return declared if start < declared < following else following
 
 
-def _repaired(events: bytes, drums: int, drum_bank: int) -> bytes:
+def _repaired(events: bytes, most_settings: int) -> Track:
     # In the worst case, three bytes grow to a note-on and a note-off of seven bytes each.
     out = bytearray(min(5 * len(events), 3 * _MAX_SIZE))
     keys = np.zeros((3, _KEYS), np.int32)
-    size, sounding = _copy_events(events, out, drums, drum_bank, keys, _NONE_STUCK)
+    found = np.empty((min(len(events) // 2, most_settings) + 1, 4), np.int32)
+    size, sounding, channels, count = _copy_events(events, out, found, keys, _NONE_STUCK)
+    if count > most_settings:
+        raise GpualignError(f"the file is over the limit of {MAX_SETTINGS:,} channel settings")
     if sounding:
         # A second pass, now that unreleased notes can be told from overlapping ones.
-        size, _ = _copy_events(events, out, drums, drum_bank, np.zeros_like(keys), keys[0])
-    return b"MTrk" + size.to_bytes(4) + out[:size]
+        size, *_ = _copy_events(events, out, found, np.zeros_like(keys), keys[0])
+    port, settings = 0, []
+    for tick, status, start, end in found[:count].tolist():
+        if status == _META:
+            port = events[start]
+        else:
+            settings.append((tick, status.to_bytes() + events[start:end]))
+    return Track(b"MTrk" + size.to_bytes(4) + out[:size], channels, port, settings)
 
 
 @jit
 def _copy_events(
-    events: bytes, out: bytearray, drums: int, drum_bank: int, keys: Ints, stuck: Ints
-) -> tuple[int, int]:
-    """Copy the events worth keeping; return their size and the number of notes left sounding.
+    events: bytes, out: bytearray, settings: Ints, keys: Ints, stuck: Ints
+) -> tuple[int, int, int, int]:
+    """Copy the events worth keeping, and list each setting's tick, status, start and end.
 
+    Return the size copied, the notes left sounding, the channels used and the number of settings.
     A key is 128 × channel + pitch. Notes of `stuck` keys are given the releases that they lack.
     """
     held, velocity_at, stray_release = keys[0], keys[1], keys[2]
     # A literal 0 would have Numba compile each helper twice.
-    at = size = tick = written = running = sounding = 0 * len(events)
-    while at < len(events) and size <= _MAX_SIZE:
+    at = size = tick = written = running = sounding = channels = count = 0 * len(events)
+    while at < len(events) and size <= _MAX_SIZE and count < len(settings):
         delta, at = _read_vlq(events, at)
         if at >= len(events) or tick + delta >= _MAX_TICK:
             break
@@ -147,29 +162,29 @@ def _copy_events(
                 for offset in range(kept):
                     out[size + offset] = events[body + offset]
                 size, written = size + kept, tick
+            if length and (status == _SYSEX or (status == _META and events[at] == _PORT)):
+                count = _list_setting(settings, count, tick, status, body, body + length)
             at = body + length
             continue
         at += int(_DATA_BYTES[status])
         if 0 < status < _SYSEX:
             running = status
-        if not _NOTE_OFF <= status < _PROGRAM or at > len(events) or events[at - 2] > 127:
+        if status & 0xF0 == PROGRAM and at <= len(events) and events[at - 1] < 128:
+            count = _list_setting(settings, count, tick, status, at - 1, at)
+        if not _NOTE_OFF <= status < PROGRAM or at > len(events) or events[at - 2] > 127:
             continue
         kind, channel = status & 0xF0, status & 0x0F
         number, value = int(events[at - 2]), int(events[at - 1])
-        if kind == _CONTROL and number == _BANK and value == drum_bank:
-            drums |= 1 << channel
-        if drums >> channel & 1:
-            channel = _DRUM_CHANNEL
         key = 128 * channel + number
         if kind == _NOTE_ON and value:
             if stuck[key] and held[key]:
-                out[velocity_at[key]] = UNRELEASED
+                out[velocity_at[key]] |= UNRELEASED
                 size, written = _release(out, size, tick - written, key, held), tick
-            note_on = (_NOTE_ON | channel) << 16 | number << 8 | _VELOCITY
+            note_on = (_NOTE_ON | channel) << 16 | number << 8 | RELEASED | channel
             size = _put(out, size, tick - written, note_on)
             velocity_at[key], written = size - 1, tick
             held[key] += 1
-            sounding += 1
+            sounding, channels = sounding + 1, channels | 1 << channel
             if stuck[key] and stray_release[key] == tick + 1:
                 # A note of no length, whose release was sorted before it.
                 size = _release(out, size, tick - written, key, held)
@@ -178,15 +193,24 @@ def _copy_events(
             sounding -= 1
         elif kind <= _NOTE_ON:
             stray_release[key] = tick + 1
-        elif kind == _CONTROL and number == _ALL_NOTES_OFF:
+        elif kind == CONTROL and _IS_SETTING[number]:
+            count = _list_setting(settings, count, tick, status, at - 2, at)
+        elif kind == CONTROL and number == _ALL_NOTES_OFF:
             for key in range(128 * channel, 128 * channel + 128):
                 while stuck[key] and held[key]:
                     size, written = _release(out, size, tick - written, key, held), tick
     for key in range(_KEYS if sounding else 0):
         if stuck[key] and held[key]:
-            out[velocity_at[key]] = UNRELEASED
+            out[velocity_at[key]] |= UNRELEASED
             size, written = _release(out, size, tick - written, key, held), tick
-    return size, sounding
+    return size, sounding, channels, count
+
+
+@jit
+def _list_setting(settings: Ints, count: int, tick: int, status: int, start: int, end: int) -> int:
+    row = settings[count]
+    row[0], row[1], row[2], row[3] = tick, status, start, end
+    return count + 1
 
 
 @jit

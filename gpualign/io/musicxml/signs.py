@@ -4,10 +4,9 @@ import re
 
 from gpualign.io.bars import MAX_PASSES, Bar
 from gpualign.io.musicxml.document import Element, refusal
+from gpualign.io.musicxml.notes import QUARTERS
 from gpualign.io.repeats import SIGNS, sign_in
 from gpualign.support.table_reader import number_in
-
-_BEAT_UNITS = {"whole": 4, "half": 2, "quarter": 1, "eighth": 0.5, "16th": 0.25}
 
 
 class Signs:
@@ -52,7 +51,7 @@ class Signs:
             bar.signs |= {name for name, value in mark.items() if name in SIGNS and value != "no"}
             bar.qpm = number_in(mark.get("tempo", "")) or bar.qpm
         elif mark.tag == "metronome":
-            beat = _BEAT_UNITS.get(mark.findtext("beat-unit", ""), 0)
+            beat = QUARTERS.get(mark.findtext("beat-unit", ""), 0)
             beat *= 1 if mark.find("beat-unit-dot") is None else 1.5
             bar.qpm = bar.qpm or beat * (number_in(mark.findtext("per-minute", "")) or 0)
         elif mark.tag == "words":
