@@ -1,8 +1,9 @@
+import numpy as np
 import pytest
 
 from gpualign.core.notation import Key, Meter
 from gpualign.corpus.decoding import Skipped
-from gpualign.io.abc.read import read_abc
+from gpualign.io.abc.read import count_abc_tunes, parse_abc_fragment, read_abc, read_abc_tune
 from gpualign.support.errors import GpualignError
 from tests.io.scores import ABC, read, read_all
 
@@ -24,9 +25,14 @@ def letters(melody):
         "C>D EF|!\nG4|] % a comment with notes: abc",
         "C>D\\\nEF|\nw:a bad cab\nG4|",
         "C>D EF|\n\nG4|\n\nA fine dance, collected in Bath.",
-        "C>D EF|G4|| D.C. al Fine\nCollected in Bath",
-        "C>D EF|G4|| D.C.",
-        "!D.C. al fine!C>D EF|G4|",
+        "C>D EF|G4|| Repeat ad lib.\nCollected in Bath",
+        'C>D k"1"Ek"2"F|kG4 y|=20',
+        "C>D EF|\nw:a bad \\\ncab fed | a\nG4|",
+        "C>D EF|\\\nw:a bad \\\nG4|\nw:cab",
+        "C>D EF|\nH:It was \\\na fad\n+:a bad cab\nG4|",
+        "C>D EF|G4|\n\nREELS\n\nPAGE 2",
+        '["Slowly" C>.D EF|"50%"G4|',
+        "m:~n4 = n{o}n{m}n2\nC>D EF|~G4|",
         '“Am”C>D "G7 EF|"C"G4|',
         "C>D EF|\n%%begintext\nA bad cab\n%%endtext\nG4|",
         "%%MIDI gchord fzcz\n%%MIDI droneon\n%%MIDI trim 1/2\nC>D [I:MIDI ratio 2 1]EF|G4|",
@@ -52,6 +58,26 @@ def test_a_hornpipe_is_not_swung():
         ("Y:ABA", "P:A\nC4|\nP:B\nD4|", "CDC", "CD"),
         ("P:Play AABA", "P:A\nC4|\nP:B\nD4|", "CD", "CD"),
         ("P:AB", "C4|D4|", "CD", "CD"),
+        ("P:BA", "C4|\nP:A\nD4|\nP:B\nE4|", "CED", "CDE"),
+        ("P:A3", "P:A\nC4|1D4:|2E4:|3F4|]", "CDCECF", "CDEF"),
+        ("", "|::C4::|D4|", "CCCD", "CD"),
+        ("", "|:::C4:|D4::|", "CCCCDDD", "CD"),
+        ("", "C4||D4:|", "CDD", "CD"),
+        ("", "|:C4||D4:|", "CDCD", "CD"),
+        ("", "C4|] :|D4[|]:|E4:[|]|]F4:]G4|:|", "CCDDEEFFGG", "CDEFG"),
+        ("", "C4|1D4||2E4||", "CDCE", "CDE"),
+        ("", "C4|1D4:|2E4:|F4:|", "CDCEFF", "CDEF"),
+        ("", "C4|1D4:|2E4|F4|1G4:|2A4|]", "CDCEFGFA", "CDEFGA"),
+        ("", "C4:|2D4|]", "CCD", "CD"),
+        ("", 'C4|["1st time"D4:|["second"E4|]', "CDCE", "CDE"),
+        ("", "C4|\\\n1 D4:|\\\n2 E4|]", "CDCE", "CDE"),
+        ("", "|:C4!fine!:|D4!D.C.!|]", "CCDC", "CD"),
+        ("", 'C4|"^Fine"D4||E4|]"_D.C. al Fine"', "CDECD", "CDE"),
+        ("", "C4 Fine||D4|| D.C. al Fine", "CDC", "CD"),
+        ("", "C2SD2|E4!fine!|F4!D.S.!|]", "CDEFDE", "CDEF"),
+        ("", "C4|!segno!D4!dacoda!|E4!D.S.alcoda!||!coda!F4|]", "CDEDF", "CDEF"),
+        ("U:W=!coda!", "C4W|D4!dacapo!||WE4|]", "CDCE", "CDE"),
+        ("", '"D/c"C4|D.C DC|', "CDCDC", "CDCDC"),
     ],
 )
 def test_repeats_endings_and_parts(head, body, played, written):
@@ -107,7 +133,7 @@ def test_one_bad_tune_costs_only_itself(capfd):
     text = "L:1/2\n\nX:7\nT:Fr\\`ere\nT:Other\nK:D\nF|\nX:7\nT:No key\nCDE|\n\nX:9\nK:C\nF|\n"
     first, bad, last = read_all("abc", text)
     assert (first.name, first.title, first.notes) == ("tune.abc#1", "Frère", [(66, 2)])
-    assert bad == Skipped("tune.abc#2", "no K: line, which must end the header of a tune")
+    assert bad == Skipped("tune.abc#2", "line 10: no K: line, which must end the header of a tune")
     assert (last.name, last.notes) == ("tune.abc#3", [(65, 2)])
     assert capfd.readouterr() == ("", "")
 
@@ -141,7 +167,7 @@ def test_a_tune_cannot_pull_in_another_file(line, tmp_path_factory):
         (tune("C/0|"), "out of range"),
         (tune("|:C4|[1-9999 D4:|"), "limit of 100 times"),
         (tune("P:A\nC4|", head="P:((((A99)99)99)99)99"), "limit of 1,000 parts"),
-        (tune("P:A\n" + "CDEF|" * 100, head="P:(A99)9"), "limit of about 50,000 notes"),
+        (tune("P:A\n" + "CDEF|" * 100, head="P:(A99)9"), "over the limit of 100,000"),
         (tune("CDEF|" * 200_000), "limit of 500,000 characters"),
     ],
     ids=range(8),
@@ -168,6 +194,143 @@ def test_a_tune_as_typed_reads_as_the_clean_one(typed, clean):
     assert read("abc", typed).notes == read("abc", clean).notes
 
 
-def test_tunes_with_no_numbers_stay_apart():
-    tunes = read_all("abc", "T:One\nK:C\nCDE|\n\nT:Two\nK:C\nFGA|\n")
+def test_a_midi_directive_in_the_header_concerns_the_voice_above_it():
+    head = "V:1\nV:2\n%%MIDI channel 10\nV:3\n%%MIDI transpose -12"
+    assert notes_of(tune("[V:1]C[V:2]D[V:3]E", head)) == [[(0, 1, 60)], [(0, 1, 52)]]
+
+
+def test_repeats_cannot_make_a_small_file_huge():
+    with pytest.raises(GpualignError, match="the file is over the limit"):
+        list(read_abc(tune("P:A\n" + "C" * 800, "P:(A100)9").encode() * 3, None))
+
+
+@pytest.mark.parametrize("first", ["", "X:1\n", "X:1\n\n"])
+def test_tunes_with_no_numbers_stay_apart(first):
+    tunes = read_all("abc", first + "T:One\nK:C\nCDE|\n\nT:Two\nK:C\nFGA|\n")
     assert [(each.title, letters(each)) for each in tunes] == [("One", "CDE"), ("Two", "FGA")]
+
+
+def notes_of(text, repeats=None):
+    """For each part, the (onset, length, pitch) of its notes."""
+    [score] = read_abc(text.encode(), repeats)
+    if isinstance(score, GpualignError):
+        raise score
+    tables = [np.column_stack([p.onsets, p.ends - p.onsets, p.pitches]) for p in score.parts]
+    return [[tuple(row) for row in table.round(3).tolist()] for table in tables]
+
+
+@pytest.mark.parametrize(
+    ("body", "lengths"),
+    [
+        ("[C2E2G2]3 D", [6, 1]),
+        ("[G2E] +CE+/", [2, 0.5]),
+        ("C/ C// C3/ C/4 C3/2", [0.5, 0.25, 1.5, 0.25, 1.5]),
+        ("C>>D C<[EG] C>{g}D", [1.75, 0.25, 0.5, 1.5, 1.5, 0.5]),
+        ("(3CDE (3:2:2C2D (3(3CDE F", [2 / 3] * 3 + [4 / 3] + [2 / 3] * 4 + [1]),
+        ("(3:2:4C(3C/D/E/F", [2 / 3] + [2 / 9] * 3 + [1]),
+        ("[M:6/8](5CDEFG [M:3/4](5CDEFG (2CD", [0.6] * 5 + [0.4] * 5 + [1.5] * 2),
+        ("C-C (D-)D E -E [FA]-[FA]", [2, 2, 2, 2]),
+    ],
+)
+def test_lengths(body, lengths):
+    [notes] = notes_of(tune(body))
+    at_each_onset = {onset: length for onset, length, _ in notes}
+    assert list(at_each_onset.values()) == pytest.approx(lengths, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("head", "key", "body", "pitches"),
+    [
+        ("", "D exp _b", "FBc", [65, 70, 72]),
+        ("", "Dmix=c ^g", "FGc", [66, 68, 72]),
+        ("", "HP", "FGc", [66, 67, 73]),
+        ("", "G#", "FC", [67, 61]),
+        ("", "G", "F[K:clef=bass]F[K:]F", [66, 66, 66]),
+        ("", "C treble-8", "C", [48]),
+        ("V:1 clef=treble+8 octave=-2 transpose=2", "C", "C", [50]),
+        ("V:1 sound=c_B", "C", "C", [58]),
+        ("", "C", "^Cc|c", [61, 73, 72]),
+        ("%%propagate-accidentals octave", "C", "^CcC", [61, 72, 61]),
+        ("I:propagate-accidentals not", "C", "^CC", [61, 60]),
+        ("", "C", "{^f}gf", [79, 78]),
+        ("", "C", "^(Fc2')", [66, 84]),
+        ("", "C", "^F-|1FG:|2FA|", [66, 67, 66, 69]),
+    ],
+)
+def test_pitches(head, key, body, pitches):
+    [notes] = notes_of(tune(body, head, key))
+    assert [pitch for *_, pitch in notes] == pitches
+
+
+def test_spelling_is_kept_and_transposed():
+    [score] = read_abc(tune("^G_A[K:D transpose=-2]F^G").encode(), None)
+    assert score.parts[0].spellings.tolist() == [8, -4, 4, 6]
+
+
+@pytest.mark.parametrize("body", ["c4&E4|d4&F4|", "c4|d4|&&E4|F4|"])
+def test_an_overlay_is_a_second_voice_on_the_staff(body):
+    [score] = read_abc(tune(body + "e4|").encode(), None)
+    [part] = score.parts
+    assert part.onsets.tolist() == [0, 0, 4, 4, 8]
+    assert (part.pitches.tolist(), part.voices.tolist()) == ([64, 72, 65, 74, 76], [1, 0, 1, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("head", "body", "onsets"),
+    [
+        ("", "V:1\n|:c4:|d4|\nV:2\n|:C4:|D4|", [0, 4, 8]),
+        ("", "V:1\n|:c4:|d4|\nV:2\nC4|D4|", [0, 4, 8]),
+        ("", "V:1\n|:c4:|d4|\nV:2\nC4|C4|D4|", [0, 4, 8]),
+        ("", "V:1\nc4|\nV:2\nZ2|D4|", [8]),
+        ("", "V:1\nc4|d4|\nV:2\n[M:3/4]C3|D3|", [0, 3]),
+        ("P:BAB", "P:A\nV:1\nc4|\nP:B\nV:1\nd4|\nV:2\nD4|", [0, 8]),
+        ("P:BAB", "V:1\nP:A\nc4|\nP:B\nd4|\nV:2\nP:A\nz4|\nP:B\nD4|", [0, 8]),
+    ],
+)
+def test_a_second_voice_keeps_time_with_the_first(head, body, onsets):
+    assert [onset for onset, *_ in notes_of(tune(body, head))[1]] == onsets
+
+
+def test_bars_are_numbered_as_printed():
+    [score] = read_abc(tune("C|D4|E3:|F|G4|").encode(), None)
+    assert score.bar_numbers == ((0, 0), (1, 1), (8, 0), (9, 1))
+
+
+@pytest.mark.parametrize(
+    "title", [r"Fr\`ere \AA \& Co", "Fr&egrave;re &#197; & Co", r"Fr\u00e8re Å & Co"]
+)
+def test_escapes_in_titles(title):
+    assert read("abc", tune("C", f"T:{title}")).title == "Frère Å & Co"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "[CE D|",
+        "{ab C|",
+        "C 2|",
+        "C ^ D|",
+        "C slowly D|",
+        "C2 D2 slowly",
+        ">C",
+        "C|3DEF|",
+        "K:Q",
+        "L:x",
+    ],
+)
+def test_a_malformed_line_is_named(line):
+    with pytest.raises(GpualignError, match="line 6: "):
+        notes_of(tune(line))
+
+
+def test_one_tune_is_read_without_the_others():
+    data = ("L:1/2\n\n" + tune("[oops") + "X:2\nK:D\nF|\n").encode()
+    assert (count_abc_tunes(data), read_abc_tune(data, 2, None).parts[0].ends[0]) == (2, 2)
+    with pytest.raises(GpualignError, match="no tune 3; the file holds 2"):
+        read_abc_tune(data, 3, None)
+
+
+@pytest.mark.parametrize("text", ["[K:G]GFE2", "L:1/8\nK:G\nGFE2", "G^FE2"])
+def test_a_typed_fragment_needs_no_header(text):
+    [part] = parse_abc_fragment(text).parts
+    assert (part.pitches.tolist(), part.ends.tolist()) == ([67, 66, 64], [0.5, 1, 2])

@@ -1,136 +1,141 @@
-"""The text of an ABC file: its tunes, their tokens, and the values of their fields."""
+"""Splits an ABC file into tunes, and a tune into its fields and its lines of music."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
+from itertools import islice, pairwise
+from typing import NamedTuple
 
-from gpualign.core.notation import Key, Meter, semitones_above_c
-from gpualign.io.bars import checked_passes, meter_of
+from gpualign.io.abc.tokens import NOT_NOTES
 from gpualign.support.errors import GpualignError
 
-MAX_PARTS = 1000
+MAX_TUNES = 200_000
+MAX_CHARACTERS = 500_000
+"""The limit for one tune, and for the file header."""
 
-PITCH = r"(?:\^\^?|__?|=)?[A-Ga-g][,']{0,6}"
-FIELD = re.compile(r"([A-Za-z+]):(?![|:])\s*(.*)")
-TOKEN = re.compile(
-    rf"""
-    (?P<silent>                                     # chord symbols, grace notes and decorations
-        "(?:[_^<>@][^"]*|[^"|]*)" | "[^\s"|]*       # the second form lacks its closing quote
-        | \{{[^{{}}|]*\}}
-        | ![^\s!|:\[]*! | !(?=[^!|"]*[h-t])[^!|"]*! # a lone ! breaks the line
-        | \+(?:f+ | (?![A-Ga-g^_=,'\d/]+\+)[^\s+|]*)\+
-    )
-    | (?P<field> \[[A-Za-z]:[^\[\]]*\] )
-    | (?P<bar> (?: \[?(?<!:):*\|[|:\]]* | ::+ | \[(?=\d) ) (?:[ ]?\d+(?:[-,]\d+)*)? )
-    | (?P<note> (?:{PITCH}|[zx]) [\d/]* )
-    | (?P<old_chord> \+[A-Ga-g^_=,'\d/]+\+ )
-    | (?P<timing> [ZX]\d* | \(\d(?::\d*){{0,2}} | \[ | \][\d/]* | [-<>&] )
-    """,
-    re.VERBOSE,
-)
-_DIRECTIVE = re.compile(
-    r"(?:%%|I: ?)(propagate-accidentals (not|octave|pitch)|MIDI (channel 10|r?transpose -?\d\d?))\b"
-)
-_AS_ASCII = str.maketrans("“”„\u2018\u2019–−♯♭♮", '"""\'\'--^_=')
-_ACCENTS = dict(zip("`'^~\"", "\u0300\u0301\u0302\u0303\u0308", strict=True))
+MUSIC = ""
+"""Stands for the name of a field on a line of music."""
+
+_NUMBERED_START = re.compile(r"\n[^\S\n]*+\ufeff?[Xx][ \t]*:(?![|:])")
+_TITLED_START = re.compile(r"\n[^\S\n]*+\n(?=T:.*\n(?:[A-Z%][:% ].*\n){0,30}?K:)")
+_KEY_LINE = re.compile(r"\n[ \t]*+[Kk] *:")
+_FIELD = re.compile(r"(?:([A-Ga-gxzXZ]):(?![|:])|([H-Yh-y+]):|([KLMPQTVX]) +:(?![|:]))(.*)")
+_AS_ASCII = str.maketrans("“”„\u2018\u2019–−♯♭♮\u00a0\u202f", '"""\'\'--^_=  ')
+_LOWER_CASE_FIELDS = {"k": "K", "l": "L", "q": "Q", "t": "T"}
+# A decoration is one letter from h to w before a note, so these can only be in words.
+_WORD = re.compile(r"[h-tw](?:(?!(?<=t)r[A-Ga-g^_=])[h-tw]|(?<=[^\W\d].)[uy]?(?![\w^=(\[{~]))")
+_NOTES = re.compile(r"[A-Ga-gz][,']*[\d/<>]|[A-Ga-g][A-G]|[\^_=][A-Ga-g]|\b[A-G] [B-G]\b")
 
 
-def split_tunes(text: str) -> Iterator[list[str]]:
-    """The lines of each tune, preceded by the defaults from the file header.
+class Passage(NamedTuple):
+    """A tune or the file header."""
 
-    Comments and prose are left out, and so is every directive but the few that decide pitches.
+    first_line: int
+    text: str
+
+
+def split_file(data: bytes) -> tuple[Passage, list[Passage]]:
+    """The file header and the tunes. A tune that lacks its X: line opens with its title."""
+    text = "\n" + data.decode("utf-8-sig", errors="replace")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    starts = _tune_starts(text)
+    if not starts:
+        raise GpualignError(
+            "not UTF-8 text; save it as UTF-8" if "\0" in text else "no ABC tune: no X: or K: line"
+        )
+    passages, line = [], 0
+    for start, end in pairwise([0, *starts, len(text)]):
+        passages.append(Passage(line, text[start:end]))
+        line += text.count("\n", start, end)
+    return passages[0], passages[1:]
+
+
+def _tune_starts(text: str) -> list[int]:
+    numbered = _starts(_NUMBERED_START, text)
+    starts = numbered or ([0] if _KEY_LINE.search(text) else [])
+    candidates = sorted([*starts, *_starts(_TITLED_START, text)])
+    # A title after an empty line still belongs to the tune above if that has had no key yet.
+    titled = [
+        start for above, start in pairwise(candidates) if _KEY_LINE.search(text, above, start)
+    ]
+    return sorted({*starts, *titled})
+
+
+def _starts(pattern: re.Pattern[str], text: str) -> list[int]:
+    starts = [found.start() for found in islice(pattern.finditer(text), MAX_TUNES + 1)]
+    if len(starts) > MAX_TUNES:
+        raise GpualignError(f"the file is over the limit of {MAX_TUNES:,} tunes")
+    return starts
+
+
+def lines_of(passage: Passage) -> Iterator[tuple[int, str, str]]:
+    """Yield the number, field name and content of each line. A directive is an I: field.
+
+    An empty line should end a tune, but tunes pasted from mail and web pages have them inside.
+    After one, only what is plainly a field or music is read.
     """
-    text = re.sub(r"\r\n?", "\n", text)
-    head, *tunes = re.split(r"(?m)^[ \t\ufeff]*X[ \t]*:(?![|:]).*", text)
-    if not tunes and re.search(r"(?m)^[ \t]*K:", head):
-        head, tunes = "", re.split(r"\n[ \t]*\n(?=T:)", head)
-    defaults = {line[:2]: line for line in _lines(head) if line.startswith(("L:", "M:", "%%prop"))}
-    for tune in tunes:
-        yield [*defaults.values(), *_lines(tune)]
-
-
-def _lines(text: str) -> Iterator[str]:
-    """Yield field and music lines, reading on past blank lines that should have ended the tune."""
-    in_body = after_gap = in_text = False
-    for line in map(str.strip, text.split("\n")):
+    if len(passage.text) > MAX_CHARACTERS:
+        raise GpualignError(
+            f"line {passage.first_line + 1}: over the limit of {MAX_CHARACTERS:,} characters a tune"
+        )
+    after_gap = in_text = continued = False
+    for number, line in enumerate(map(str.strip, passage.text.split("\n")), passage.first_line):
         if line.startswith(("%%begin", "%%end")):
             in_text = line.startswith("%%begin")
-        elif directive := _DIRECTIVE.match(" ".join(line.split())):
-            yield f"%%{directive[1]}"
-        elif not line:
-            after_gap = in_body
-        elif not in_text and (code := re.split(r"(?<!\\)%", line)[0].strip()):
-            in_body |= code.startswith("K:")
-            has_words = after_gap and re.search("[h-t]", TOKEN.sub("", code))
-            if FIELD.match(code):
-                yield code
-            elif not after_gap or ("|" in code and not has_words):
-                yield _without_remark(code.translate(_AS_ASCII))
+        elif in_text or not line:
+            after_gap |= not in_text and number > passage.first_line
+        elif line[0] == "%":
+            if line.startswith("%%"):
+                yield number, "I", _uncommented(line[2:])
+        elif field := _FIELD.match(line):
+            name, value = field[1] or field[2] or field[3], _uncommented(field[4])
+            continued = value.endswith("\\")
+            after_gap &= name != "K"
+            yield number, _LOWER_CASE_FIELDS.get(name, name), value.removesuffix("\\")
+        else:
+            line = line if line.isascii() else line.translate(_AS_ASCII)
+            if not (after_gap or continued) or _resumes_music(line, continued):
+                continued = False
+                yield number, MUSIC, line
+            else:
+                continued &= line.endswith("\\")
 
 
-def _without_remark(line: str) -> str:
-    """Strip words after the last bar line, such as `D.C. al Fine`, which would play as notes."""
-    bars = [token.end() for token in TOKEN.finditer(line) if token.lastgroup == "bar"]
-    end = bars[-1] if bars else 0
-    tail = TOKEN.sub(lambda token: token[0] if token.lastgroup == "note" else " ", line[end:])
-    is_remark = len(re.findall("[h-t]", tail.replace("tr", ""))) > 1
-    return line[:end] if is_remark or re.fullmatch(r"\s*D\.[CS]\.?", tail) else line
+def _uncommented(value: str) -> str:
+    return (re.split(r"(?<!\\)%", value)[0] if "%" in value else value).strip()
 
 
-def normalised_key(value: str) -> str:
-    """Rewrite a key such as `b♭` or `B flat` as `Bb`."""
-    value = re.sub(r"(?i)^([a-g])[ -]?(?:♭|flat)", r"\1b", value)
-    value = re.sub(r"(?i)^([a-g])[ -]?(?:♯|sharp)", r"\1#", value)
-    return re.sub(r"^(?!alto|bari|bass|clef|exp)[a-g]", lambda found: found[0].upper(), value)
+def _masked(line: str) -> str:
+    """Cover annotations, directions and the like with ornament signs, which are not letters."""
+    return NOT_NOTES.sub(lambda found: "~" * len(found[0]), line)
 
 
-def normalised_bar(text: str) -> str:
-    """Rewrite a bar line, with any volta numbers, in a spelling that abc2midi accepts."""
-    line = text.rstrip("0123456789,-")
-    line, passes = line.strip(), text[len(line) :]
-    for number in re.findall(r"\d{1,9}", passes):
-        checked_passes(int(number))
-    closes, opens = line.startswith(":"), line.endswith(":")
-    if closes or opens:
-        line = "::" if closes and opens else ":|" if closes else "|:"
-    else:
-        line = {"[": "", "|": "|"}.get(line, "||")
-    return f" {line} [{passes[:30]} " if passes else f" {line} "
+def is_music(line: str) -> bool:
+    """Whether a line that could be prose or lyrics has notes before any word."""
+    bare = _masked(line)
+    if word := _WORD.search(bare):
+        bare = bare[: bare.rfind("|", 0, word.start()) + 1]
+    return bool(_NOTES.search(bare))
 
 
-def expanded_form(form: str, labels: set[str]) -> str:
-    """Expand an order of parts such as `A(BC)2`; return '' if it names a missing part."""
-    form = re.sub(r"[.\s]", "", form)
-    if not re.fullmatch(r"[A-Z\d()]+", form) or not set(re.findall("[A-Z]", form)) <= labels:
-        return ""
-    groups = [""]
-    for item, count in re.findall(r"([A-Z()])(\d{0,9})", form):
-        if item == "(":
-            groups.append("")
-            continue
-        played = item if item != ")" else groups.pop() if len(groups) > 1 else ""
-        groups[-1] += played * checked_passes(int(count or 1))
-        if len(groups[-1]) > MAX_PARTS:
-            raise GpualignError(f"the P: line is over the limit of {MAX_PARTS:,} parts")
-    return groups[0]
+def _resumes_music(line: str, continued: bool) -> bool:
+    """Whether this line, after an empty one or a field that ends in a backslash, is music."""
+    if continued:
+        return is_music(line)
+    return "|" in line and (is_music(line) or not _WORD.search(_masked(line)))
 
 
-def meter_in(value: str) -> Meter | None:
-    """Read `6/8`, `C|` or `(2+2+3)/8`."""
-    value = {"C": "4/4", "C|": "2/2"}.get(value.upper(), value)
-    found = re.match(r"\(?(\d\d?(?:\+\d\d?)*)\)?/(\d\d?)", value.replace(" ", ""))
-    return meter_of(sum(map(int, found[1].split("+"))), int(found[2])) if found else None
+def without_remark(line: str) -> tuple[str, str]:
+    """Split off words after the last bar line, such as `Repeat twice`, which would play as notes.
 
-
-def key_in(value: str) -> Key | None:
-    """Parse a K: field at sounding pitch. A mode counts as minor if its third is minor."""
-    if not (found := re.match(r"([A-G][#b]?) *(?i:(m\b|min|aeo|dor|phr|loc))?", value)):
-        return None
-    shift = re.search(r"\btranspose=([-+]?\d+)", value)
-    return Key((semitones_above_c(found[1]) + (int(shift[1]) if shift else 0)) % 12, bool(found[2]))
-
-
-def unescaped(text: str) -> str:
-    r"""Turn `Fr\`ere` into `Frère`."""
-    text = re.sub(r"""\\([`'^~"])([A-Za-z])""", lambda found: found[2] + _ACCENTS[found[1]], text)
-    return unicodedata.normalize("NFC", re.sub(r"\\([%&])", r"\1", text))
+    Words among the notes are refused, since nothing tells where they start or end.
+    """
+    if not _WORD.search(line):
+        return line, ""
+    bare = _masked(line)
+    if not (word := _WORD.search(bare)):
+        return line, ""
+    end = max((found.end() for found in re.finditer(r"\|[\]:]*|::", bare)), default=0)
+    if word.start() < end or _NOTES.search(bare, end, word.start()):
+        words = line[bare.rfind(" ", 0, word.start()) + 1 :]
+        raise GpualignError(f"{words[:20]!r} is not music; put words in double quotes")
+    return line[:end], line[end:]
