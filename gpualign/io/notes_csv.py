@@ -3,23 +3,32 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 
 from gpualign.core.line import MAX_TICKS, Line
 from gpualign.core.notation import PITCH_CLASS_PATTERN, REST, TICKS, Key, Meter
 from gpualign.core.score import MeterMark, Part, Score
+from gpualign.io import incipits
 from gpualign.io.bars import meter_changes
 from gpualign.io.typed import FIRST_PITCH_NEAR, parse_pitch
 from gpualign.support.errors import GpualignError
 from gpualign.support.table_reader import Names, Row, read_table
+
+MAX_ROWS = 200_000
 
 _ONSET = {"onset": ["start", "onset_quarter", "start_time", "time", "offset"]}
 _DURATION = {"duration": ["dur", "length", "quarter_length", "quarterlength", "duration_quarter"]}
 _END = {"end": ["end_time", "stop"]}
 _PITCH = {"pitch": ["midi", "midi_pitch", "midi_note", "note"]}
 _OPTIONAL: Names = dict.fromkeys(("octave", "bar_offset", "meter_beats", "meter_unit", "key"), ())
+_HEADERS: list[tuple[Names, Names]] = [
+    (_DURATION | _PITCH, {**_ONSET, **_OPTIONAL}),
+    (_ONSET | _END | _PITCH, _OPTIONAL),
+]
+_HEAD_BYTES = 1 << 17
+_FILLED_LINE = re.compile(rb"[0-9A-Za-z][^\r\n]*")
 _NO_PITCH = ("", "-", "-1", "na", "n/a", "nan", "none", "null")
 _TYPED_ERROR = 0.004
 """The rounding error to allow in a time, enough for 0.33 to be read as a third."""
@@ -56,12 +65,34 @@ def _quarters(ticks: int) -> float:
     return round(ticks / TICKS, 6)
 
 
-def read_notes_csv(data: bytes, _: bool | None) -> Iterable[Score]:
+def read_notes_csv(data: bytes, repeats: bool | None) -> Iterable[Score | GpualignError]:
+    """The piece in a table of notes, or each piece in a table of incipits, as the header tells."""
+    causes = []
+    for columns in (*_HEADERS, *incipits.HEADERS):
+        try:
+            read_table(data[:_HEAD_BYTES], *columns)
+        except GpualignError as error:
+            causes.append(error)
+            continue
+        if columns in _HEADERS:
+            return [_score_in(_rows_in(data, columns, MAX_ROWS))]
+        return incipits.read_incipits(_rows_in(data, columns, incipits.MAX_INCIPITS), repeats)
+    raise GpualignError(f"not a table of notes or of incipits: {causes[0]}")
+
+
+def _rows_in(data: bytes, columns: tuple[Names, Names], limit: int) -> Iterator[Row]:
+    """Count the lines before parsing any, so that a table past the limit is refused at once."""
+    if next(islice(_FILLED_LINE.finditer(data), limit + 1, None), None):
+        raise GpualignError(f"the table is over the limit of {limit:,} rows")
+    return read_table(data, *columns)
+
+
+def _score_in(rows: Iterator[Row]) -> Score:
     """The one piece in a table of notes. With no onset column, each row follows the one above."""
     notes: list[tuple[float, float, int]] = []
     meters: list[MeterMark] = []
     end, near, signature = 0.0, FIRST_PITCH_NEAR, None
-    for row in _rows_in(data):
+    for row in rows:
         onset = _time(row, "onset") if "onset" in row.cells else end
         timed = "duration" in row.cells
         end = onset + _time(row, "duration") if timed else _time(row, "end")
@@ -82,23 +113,12 @@ def read_notes_csv(data: bytes, _: bool | None) -> Iterable[Score]:
     edges = np.array([onsets, ends])
     on_grid = (abs(edges - np.round(edges * TICKS) / TICKS) < _TYPED_ERROR).all(axis=0)
     zero = min(onsets[0], 0)
-    return [
-        Score(
-            [Part(onsets - zero, ends - zero, pitches.astype(np.int8))],
-            tuple(mark._replace(time=mark.time - zero) for mark in meter_changes(sorted(meters))),
-            signature=signature,
-            engraved=bool(on_grid.mean() > 0.75),
-        )
-    ]
-
-
-def _rows_in(data: bytes) -> Iterator[Row]:
-    try:
-        return read_table(data, _DURATION | _PITCH, {**_ONSET, **_OPTIONAL})
-    except GpualignError as error:
-        with suppress(GpualignError):
-            return read_table(data, _ONSET | _END | _PITCH, _OPTIONAL)
-        raise GpualignError(f"not a table of notes: {error}") from None
+    return Score(
+        [Part(onsets - zero, ends - zero, pitches.astype(np.int8))],
+        tuple(mark._replace(time=mark.time - zero) for mark in meter_changes(sorted(meters))),
+        signature=signature,
+        engraved=bool(on_grid.mean() > 0.75),
+    )
 
 
 def _pitch_in(row: Row, near: int) -> int | None:

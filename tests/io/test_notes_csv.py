@@ -97,6 +97,12 @@ def test_articulation_in_a_table_is_no_rest():
     assert read("csv", f"onset,duration,pitch\n{rows}").lengths.tolist() == [24] * 8
 
 
+@pytest.mark.parametrize("end", ["\n", "\r"])
+def test_a_table_past_the_limit_is_refused_before_any_row_is_parsed(end):
+    with pytest.raises(GpualignError, match="limit of 200,000 rows"):
+        read("csv", f"duration,pitch{end}" + f"bad,60{end}" * 200_001)
+
+
 def test_ticks_are_not_taken_for_quarter_notes():
     with pytest.raises(GpualignError, match="ticks or milliseconds"):
         read("csv", "start,duration,pitch\n0,480,60\n480,240,62\n")
