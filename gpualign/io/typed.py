@@ -3,12 +3,17 @@
 import re
 
 from gpualign.core.notation import PITCH_CLASS_PATTERN, Note, semitones_above_c
+from gpualign.io.bars import spelling_of
 from gpualign.support.errors import GpualignError
 from gpualign.support.table_reader import number_in
 
 FIRST_PITCH_NEAR = 65
 """F4, so that a first note with no octave lies in the octave from middle C."""
 
+PIANO = range(21, 109)
+"""A0 to C8, which spans the other instruments too."""
+
+_WIDEST_LEAP = 24
 _NAME = re.compile(rf"({PITCH_CLASS_PATTERN})(-1|\d)?")
 _WORD = re.compile(r"[^\s,;|]+")
 _RESTS = ("r", "rest", "z")
@@ -35,14 +40,9 @@ def parse_notes(text: str) -> list[Note]:
     >>> parse_notes("A4 C:2, r:1/2 67:0.5")
     [(69, 1.0), (72, 2.0), (None, 0.5), (67, 0.5)]
     """
-    text = re.sub(r" ?: ?", ":", " ".join(text.split()))
-    if found := _DECIMAL_COMMA.search(text):
-        raise GpualignError(
-            f"{found[0][:40]!r} is unclear; use a decimal point, or a space after the comma"
-        )
     notes: list[Note] = []
     near = FIRST_PITCH_NEAR
-    for word in _WORD.findall(text):
+    for word in _words_in(text):
         name, colon, length = word.partition(":")
         pitch = parse_pitch(name, near)
         quarters = number_in(length) if colon else 1.0
@@ -50,9 +50,58 @@ def parse_notes(text: str) -> list[Note]:
             raise GpualignError(
                 f"{word[:40]!r} needs a positive length in quarter notes, like C4:2 or C4:1/3"
             )
+        if pitch is not None:
+            _check_playable(word, pitch, near)
         notes.append((pitch, quarters))
         near = near if pitch is None else pitch
     return notes
+
+
+def _check_playable(word: str, pitch: int, near: int) -> None:
+    """Refuse a digit that was meant as a scale degree or, as in LilyPond, as a length."""
+    name, colon, _ = word.partition(":")
+    found = _NAME.fullmatch(name.capitalize())
+    if not found and pitch not in PIANO:
+        raise GpualignError(
+            f"{word[:40]!r} would be MIDI pitch {pitch}, outside any instrument; numbers are not"
+            " scale degrees, so write names like C D E, or MIDI numbers like 60 62 64"
+        )
+    # With a length after a colon, the digit can only be an octave.
+    if found and found[2] and not colon:
+        is_leap = found[2] == "8" and pitch - near > _WIDEST_LEAP
+        if pitch not in PIANO or is_leap:
+            raise GpualignError(
+                f"{word!r} would be in octave {found[2]}, out of any tune's range; the digit is"
+                f" an octave, so write an eighth note like D4:1/2, or {word}:1 if you mean it"
+            )
+
+
+def spellings_in(text: str) -> list[int] | None:
+    """Each typed note's place on the line of fifths, with 0 for a rest; None if any is a number.
+
+    >>> spellings_in("G#4:2 r Ab")
+    [8, 0, -4]
+    """
+    spellings = []
+    for word in _words_in(text):
+        name = word.partition(":")[0]
+        if found := _NAME.fullmatch(name.capitalize()):
+            sharps = semitones_above_c(found[1]) - semitones_above_c(name[0])
+            spellings.append(spelling_of(name[0], sharps))
+        elif name.lower() in _RESTS:
+            spellings.append(0)
+        else:
+            return None
+    return spellings
+
+
+def _words_in(text: str) -> list[str]:
+    text = re.sub(r" ?: ?", ":", " ".join(text.split()))
+    if found := _DECIMAL_COMMA.search(text):
+        raise GpualignError(
+            f"{found[0][:40]!r} is unclear; use a decimal point, or a space after the comma"
+        )
+    return _WORD.findall(text)
 
 
 def parse_pitch(text: str, near: int) -> int | None:

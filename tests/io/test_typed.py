@@ -43,6 +43,10 @@ def test_printed_names_read_back(notes):
         ("C4:1/0", "needs a positive length"),
         ("C4:nan", "needs a positive length"),
         ("C4:1,5 D4", "'C4:1,5' is unclear"),
+        ("1 2 3 4 5", "'1' would be MIDI pitch 1, .* not scale degrees"),
+        ("5:2 3:1", "not scale degrees"),
+        ("c4 d8 e8", "'d8' would be in octave 8"),
+        ("g4 c8 g4", "'c8' would be in octave 8"),
         ("C4:1e30", "over the limit"),
     ],
 )
