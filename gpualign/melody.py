@@ -9,19 +9,21 @@ import numpy as np
 
 from gpualign.core.line import MAX_TICKS, Line, check_size
 from gpualign.core.loops import separate
-from gpualign.core.notation import REST, TICKS, Key, Meter, Note, Tempo
+from gpualign.core.notation import REST, TICKS, BarShift, Key, Meter, Note, Tempo, spelling_of
 from gpualign.io.objects import score_of
 from gpualign.io.typed import parse_notes
 from gpualign.support.arrays import Floats, Ints
 from gpualign.support.errors import GpualignError
-from gpualign.transcribe.notate import notate
+from gpualign.transcribe.lines import lines_of
 from gpualign.transcribe.parts import voices_of
 
 if TYPE_CHECKING:
     from pretty_midi import PrettyMIDI
 
 _FIELDS = [field.name for field in fields(Line)]
-_TEXTS = ("name", "title", "origin")
+_TEXTS = ("name", "title", "origin", "part")
+_FLATTEST_MEAN = -4
+"""The mean spelling of a tune in Gb major."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,12 +46,21 @@ class Melody(Line):
         if pitches.ndim != 1 or lengths.shape != pitches.shape:
             raise GpualignError("pitches and lengths must be lists of equal size")
         check_size(count := len(pitches))
+        spellings = self.spellings
+        if spellings is not None:
+            spellings = _checked("spellings", spellings, -128, 127, np.int8)
         marks = [*self.meters, *self.tempos]
         for holds, rule in [
             (pitches.max() > REST, "a melody needs at least one note that is not a rest"),
             (lengths.sum() <= MAX_TICKS, f"a melody may last at most {MAX_TICKS:,} ticks"),
             (chords.shape[1:] == (2,), "chords must be rows of (note index, pitch)"),
             (played is None or played.shape == (count, 2), "played needs a row for each note"),
+            (spellings is None or _spell(spellings, pitches), "spellings must name the pitches"),
+            (all(isinstance(s, BarShift) for s in self.bar_shifts), "a shift must be a BarShift"),
+            (
+                all(isinstance(line, Line) and not line.others for line in self.others),
+                "others must be melodies that have no others of their own",
+            ),
             (all(isinstance(getattr(self, f), str) for f in _TEXTS), "a name must be text"),
             (
                 all(isinstance(k, Key | None) for k in (self.key, self.signature)),
@@ -65,6 +76,12 @@ class Melody(Line):
         if len(chords) and not 0 <= chords[:, 0].min() <= chords[:, 0].max() < count:
             raise GpualignError("a chord belongs to no note")
         vars(self).update(pitches=pitches, lengths=lengths, chords=chords, played=played)
+        vars(self).update(spellings=spellings, others=tuple(map(Melody.of, self.others)))
+
+    @property
+    def lines(self) -> tuple["Melody", ...]:
+        """Every line of the piece: this one first, and then each other part and voice."""
+        return self, *map(Melody.of, self.others)
 
     @classmethod
     def of(cls, line: Line) -> Self:
@@ -118,7 +135,7 @@ class Melody(Line):
         if track == "all":
             raise GpualignError("a melody comes from one part; give its number or name as `track`")
         score = score_of(midi)
-        return cls.of(notate(voices_of(score, track)[0], score))
+        return cls.of(lines_of(voices_of(score, track), score, track)[0])
 
     def to_pretty_midi(self) -> "PrettyMIDI":
         """One track with this melody's notes, meters, key and tempo."""
@@ -132,7 +149,11 @@ class Melody(Line):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Melody):
             return NotImplemented
-        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in _FIELDS)
+        return self.others == other.others and all(
+            np.array_equal(getattr(self, name), getattr(other, name))
+            for name in _FIELDS
+            if name != "others"
+        )
 
     def __hash__(self) -> int:
         return hash((self.name, self.pitches.tobytes()))
@@ -142,7 +163,7 @@ class Melody(Line):
     @overload
     def __getitem__(self, which: slice) -> Self: ...
     def __getitem__(self, which: int | slice) -> Note | Self:
-        """One note, or an excerpt that keeps its bar numbers and its times in seconds."""
+        """One note, or an excerpt of this line alone, with its bar numbers and times in seconds."""
         if not isinstance(which, slice):
             pitch = int(self.pitches[which])
             return None if pitch == REST else pitch, int(self.lengths[which]) / TICKS
@@ -169,10 +190,13 @@ class Melody(Line):
             tempos=(Tempo(qpm, 0, seconds - start * 60 / (TICKS * qpm)), *tempos[1:]),
             played=None if self.played is None else self.played[which],
             chords=chords - (notes.start, 0),
+            spellings=None if self.spellings is None else self.spellings[which],
+            bar_shifts=tuple(m for m in in_force(self.bar_shifts) if m.start < end - zero),
+            others=(),
         )
 
     def transposed(self, semitones: int) -> Self:
-        """The same melody, higher or lower."""
+        """The same melody, higher or lower, with the other lines of its piece."""
         if not isinstance(semitones, Real) or semitones % 1:
             raise GpualignError(f"{semitones!r} is not a whole number of semitones")
         sounding, semitones = self.pitches != REST, int(semitones)
@@ -185,7 +209,26 @@ class Melody(Line):
 
         chords, keys = self.chords + np.array([0, semitones]), (self.key, self.signature)
         key, signature = map(moved, keys)
-        return replace(self, pitches=pitches, chords=chords, key=key, signature=signature)
+        spellings = self.spellings
+        if spellings is not None and semitones % 12:
+            # Of the enharmonic intervals, take the one that leaves the fewest accidentals.
+            flattest = _FLATTEST_MEAN - round(spellings[sounding].mean())
+            spellings = spellings + spelling_of(semitones, flattest) * sounding
+        return replace(
+            self,
+            pitches=pitches,
+            chords=chords,
+            key=key,
+            signature=signature,
+            spellings=spellings,
+            others=tuple(line.transposed(semitones) for line in self.lines[1:]),
+        )
+
+
+def _spell(spellings: Ints, pitches: Ints) -> bool:
+    return spellings.shape == pitches.shape and not np.any(
+        (7 * spellings.astype(int) - pitches) % 12, where=pitches != REST
+    )
 
 
 def _is_mark(mark: object) -> bool:

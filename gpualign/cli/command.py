@@ -105,13 +105,35 @@ def _check_kind(output: Path, option: str, command: str | None) -> None:
 
 def _is_read_through(file: Path, argument: Path) -> bool:
     """An earlier result in a corpus's folder may be replaced, but none of its tunes."""
-    from gpualign.corpus.loading import file_of, melodies_in
+    from gpualign.corpus.loading import file_of
+    from gpualign.corpus.sources import Sources
 
     if not os.path.isdir(argument):
-        return os.path.exists(named := file_of(argument)) and file.samefile(named)
+        named = file_of(argument)
+        return os.path.exists(named) and (
+            file.samefile(named) or any(_is_read_through(file, each) for each in _behind(named))
+        )
     places = file.resolve(), file.parent.resolve()
     if not any(place.is_relative_to(argument.resolve()) for place in places):
-        return False
+        # A link in the folder may lead to it from anywhere.
+        paths = (each.content for each in Sources(argument)) if _holds_music(file) else ()
+        return any(isinstance(path, str) and file.samefile(path) for path in paths)
+    return _holds_music(file)
+
+
+def _behind(path: Path) -> list[Path]:
+    """What else is read when a file is: an index's source, or the names beside a matrix."""
+    from gpualign.corpus.freshness import source_of
+    from gpualign.corpus.index_file import IndexFile, is_index
+
+    if is_index(path):
+        return list(filter(None, [source_of(IndexFile(path))]))
+    return [path.with_suffix(".names.txt")] * (path.suffix.lower() == ".npy")
+
+
+def _holds_music(file: Path) -> bool:
+    from gpualign.corpus.loading import melodies_in
+
     try:
         return bool(melodies_in(file, {}))
     except GpualignError:

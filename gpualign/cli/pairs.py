@@ -9,7 +9,6 @@ import gpualign as ga
 from gpualign.cli.command import INPUT, OUTPUT, PICTURE, Command
 from gpualign.cli.options import comparing, flags, group, html, printing, reading
 from gpualign.cli.output import Printer
-from gpualign.core.notation import pitch_name
 from gpualign.corpus.options import ReadOptions
 from gpualign.methods.tree import TreeOptions
 from gpualign.support.errors import GpualignError
@@ -100,10 +99,12 @@ def motifs(
 @reading
 @printing
 def show(file: str, tree: bool, options: TreeOptions, read: ReadOptions, printer: Printer) -> None:
-    """Show the melody of a file as it was read.
+    """Show the melody of a file as it was read, and list its other lines.
 
     With --output NAME.csv or NAME.mid, write a file that reads back as the same melody.
     """
+    from gpualign.model.spelling import note_names
+
     melody, as_midi = ga.load(file, **read), printer.suffix in (".mid", ".midi")
     if tree:
         from rich.console import Console
@@ -112,7 +113,7 @@ def show(file: str, tree: bool, options: TreeOptions, read: ReadOptions, printer
 
         if as_midi or printer.format != "table":
             raise GpualignError("a tree is drawn as text only; leave out --format or --tree")
-        drawing = tree_text(ga.metric_tree(melody, **options))
+        drawing = tree_text(ga.metric_tree(melody, **options), note_names(melody))
         with printer.stream() as stream:
             print(*map(printable, _description(melody)), "", sep="\n", file=stream)
             Console(file=stream).print(drawing)
@@ -121,14 +122,16 @@ def show(file: str, tree: bool, options: TreeOptions, read: ReadOptions, printer
     else:
         rows, bars = ga.rows(melody), melody.bars_at(melody.onsets[:-1]).tolist()
         named = (
-            {**row, "note": pitch_name(pitch), "in_bar": bar}
-            for row, pitch, bar in zip(rows, melody.pitches.tolist(), bars, strict=True)
+            {**row, "note": name, "in_bar": bar}
+            for row, name, bar in zip(rows, note_names(melody), bars, strict=True)
         )
         brief = ("onset", "duration", "pitch", "note", "in_bar")
         printer.rows(named, list(rows[0]), brief=brief, heading=_description(melody))
 
 
 def _description(melody: "ga.Melody") -> list[str]:
+    from gpualign.model.spelling import key_name
+
     key = ga.key_of(melody)
     basis = (
         "as given" if melody.key else "as signed" if key == melody.signature else "from the notes"
@@ -138,7 +141,14 @@ def _description(melody: "ga.Melody") -> list[str]:
         "Title": melody.title,
         "Part": melody.origin,
         "Length": counted(len(melody), "note", "notes and rests"),
-        "Key": f"{key}, {basis}",
+        "Key": f"{key_name(melody)}, {basis}",
         "Meter": ", ".join(dict.fromkeys(map(str, melody.meters))),
     }
-    return [f"{label + ':':8}{text}" for label, text in facts.items() if text]
+    described = [f"{label + ':':8}{text}" for label, text in facts.items() if text]
+    for number, line in enumerate(melody.lines if melody.others else (), 1):
+        first, last = line.bars_at([0, line.onsets[-1] - 1])
+        source = line.origin if number > 1 else "the main line, shown below"
+        size = counted(len(line), "note", "notes and rests")
+        label = "Lines:" * (number == 1)
+        described.append(f"{label:8}{number}. {source}: {size} in bars {first}–{last}")
+    return described

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpualign.core.notation import REST, TICKS, Key, Meter, Note, Tempo
+from gpualign.core.notation import REST, TICKS, BarShift, Key, Meter, Note, Tempo
 from gpualign.core.tempo import seconds_at
 from gpualign.support.arrays import Floats, Ints, starts_of
 from gpualign.support.errors import GpualignError
@@ -48,6 +48,13 @@ class Line:
     """Rows of (note index, pitch), in note order, for the pitches struck below a melody note."""
     origin: str = ""
     """Which part of the file this is, and why it was chosen."""
+    part: str = ""
+    """The name of that part, or "part N" for one of several that has no name."""
+    spellings: Ints | None = None
+    """int8 places on the line of fifths (C 0, G 1, F -1), where the source spells its notes."""
+    bar_shifts: tuple[BarShift, ...] = ()
+    others: tuple["Line", ...] = ()
+    """The other lines of the piece. Their `seconds` and bar numbers are on the same axis."""
 
     def __len__(self) -> int:
         return len(self.pitches)
@@ -76,7 +83,9 @@ class Line:
         meters = self._counted_meters()
         starts, bars, spans = np.array([(m.start, m.bar, m.bar_ticks) for m in meters]).T
         which = np.maximum(np.searchsorted(starts, ticks, side="right") - 1, 0)
-        return np.asarray(bars[which] + (ticks - starts[which]) // spans[which])
+        counted = bars[which] + (ticks - starts[which]) // spans[which]
+        changes, shifts = np.array([BarShift(0, 0), *self.bar_shifts]).T
+        return np.asarray(counted + shifts[changes[1:].searchsorted(ticks, side="right")])
 
     def bar_lines(self) -> Ints:
         """The tick of each bar line, from the one that opens the first note's bar."""

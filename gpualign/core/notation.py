@@ -26,9 +26,24 @@ def semitones_above_c(spelling: str) -> int:
     return PITCH_CLASSES.index(letter) + sum(1 if sign in "#♯" else -1 for sign in signs)
 
 
-def pitch_name(pitch: int) -> str:
-    """Scientific pitch notation, in which MIDI pitch 60 is C4."""
-    return "rest" if pitch == REST else f"{PITCH_CLASSES[pitch % 12]}{pitch // 12 - 1}"
+def spelling_of(pitch: int, flattest: int = -4) -> int:
+    """A pitch's place on the line of fifths (C 0, G 1, F -1), among the twelve from `flattest`."""
+    return flattest + (7 * pitch - flattest) % 12
+
+
+def spelling_name(spelling: int) -> str:
+    """6 is `"F#"`, and -9 is `"Bbb"`."""
+    sharps, letter = divmod(spelling + 1, 7)
+    return "FCGDAEB"[letter] + "#" * sharps + "b" * -sharps
+
+
+def pitch_name(pitch: int, spelling: int | None = None) -> str:
+    """Scientific pitch notation, in which MIDI pitch 60 is C4, or B#3 if it is spelled so."""
+    if pitch == REST:
+        return "rest"
+    spelling = spelling_of(pitch) if spelling is None else spelling
+    natural = pitch - (spelling + 1) // 7
+    return f"{spelling_name(spelling)}{natural // 12 - 1}"
 
 
 class Key(NamedTuple):
@@ -47,8 +62,16 @@ class Key(NamedTuple):
         minor = found[2] in ("m", "min", "minor") and not text.strip().endswith("M")
         return cls(semitones_above_c(found[1]) % 12, minor)
 
+    @property
+    def spelling(self) -> int:
+        """The tonic as it is usually spelled: from Db to F# in major, and Eb to G# in minor."""
+        return spelling_of(self.tonic, -3 if self.minor else -5)
+
+    def named(self, spelling: int) -> str:
+        return f"{spelling_name(spelling)} {'minor' if self.minor else 'major'}"
+
     def __str__(self) -> str:
-        return f"{PITCH_CLASSES[self.tonic]} {'minor' if self.minor else 'major'}"
+        return self.named(self.spelling)
 
 
 class Meter(NamedTuple):
@@ -76,6 +99,13 @@ class Meter(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.beats}/{self.unit}"
+
+
+class BarShift(NamedTuple):
+    """From tick `start`, the score's bar numbers are `bars` ahead of a count by its meters."""
+
+    start: int
+    bars: int
 
 
 class Tempo(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpualign.core.line import Line
-from gpualign.core.notation import Key, Meter, Tempo
+from gpualign.core.notation import BarShift, Key, Meter, Tempo
 from gpualign.support.arrays import Ints, concatenated_ranges, starts_of
 
 COLUMNS: dict[str, tuple[str, tuple[int, ...]]] = {
@@ -23,10 +24,13 @@ COLUMNS: dict[str, tuple[str, tuple[int, ...]]] = {
     "name": ("<u1", ()),
     "title": ("<u1", ()),
     "origin": ("<u1", ()),
+    "part": ("<u1", ()),
+    "spellings": ("<i1", ()),
+    "bar_shifts": ("<i4", (2,)),
 }
 """The type and row shape of each column. `keys` holds a melody's `key`, then its `signature`."""
 
-TEXT_COLUMNS = ("name", "title", "origin")
+TEXT_COLUMNS = ("name", "title", "origin", "part")
 NO_KEY = -1
 
 
@@ -68,9 +72,33 @@ class Packed:
     Columns are made on first use, so that packing two melodies for one comparison costs little.
     """
 
-    def __init__(self, columns: dict[str, Ragged], melodies: Sequence[Line] = ()) -> None:
+    def __init__(
+        self,
+        columns: dict[str, Ragged],
+        melodies: Sequence[Line] = (),
+        others: "tuple[Packed, Ints] | None" = None,
+    ) -> None:
         self._columns = columns
         self._melodies = melodies
+        if others:
+            self.others, self.other_starts = others
+
+    @cached_property
+    def others(self) -> "Packed":
+        """The other lines of all the pieces, end to end."""
+        return Packed.of([other for melody in self._melodies for other in melody.others])
+
+    @cached_property
+    def other_starts(self) -> Ints:
+        """Piece `i` owns `others` from `other_starts[i]` to `other_starts[i + 1]`. From 0."""
+        if self._melodies:
+            return starts_of([len(melody.others) for melody in self._melodies])
+        return np.zeros(len(self) + 1, np.int64)
+
+    @property
+    def note_count(self) -> int:
+        """The notes and rests in all lines."""
+        return len(self["pitches"].used) + len(self.others["pitches"].used)
 
     @classmethod
     def of(cls, melodies: Sequence[Line]) -> Self:
@@ -84,7 +112,11 @@ class Packed:
 
         if not parts:
             return cls.of([])
-        return cls({name: joined([part[name] for part in parts]) for name in COLUMNS})
+        others = None
+        if some := [part.others for part in parts if part.others]:
+            counts = np.concatenate([np.diff(part.other_starts) for part in parts])
+            others = Packed.concatenate(some), starts_of(counts)
+        return cls({name: joined([part[name] for part in parts]) for name in COLUMNS}, (), others)
 
     def __len__(self) -> int:
         return len(self._melodies) or len(self["pitches"].starts) - 1
@@ -99,20 +131,31 @@ class Packed:
 
     def __reduce__(self) -> tuple[Any, ...]:
         columns = {name: Ragged(self[name].used, starts_of(self[name].sizes)) for name in COLUMNS}
-        return Packed, (columns,)
+        return Packed, (columns, (), (self.others, self.other_starts) if self.others else None)
 
     def slice(self, start: int, stop: int) -> "Packed":
         """Melodies `start` to `stop`, sharing this one's memory."""
         if self._melodies:
             return Packed.of(self._melodies[start:stop])
-        columns = self._columns.items()
-        return Packed({n: Ragged(c.values, c.starts[start : stop + 1]) for n, c in columns})
+        others = None
+        if self.others:
+            starts = self.other_starts[start : stop + 1]
+            others = self.others.slice(int(starts[0]), int(starts[-1])), starts - starts[0]
+        columns = {
+            n: Ragged(c.values, c.starts[start : stop + 1]) for n, c in self._columns.items()
+        }
+        return Packed(columns, (), others)
 
     def take(self, indices: Ints) -> "Packed":
-        return Packed({name: self[name].take(indices) for name in COLUMNS})
+        others = None
+        if self.others:
+            firsts = self.other_starts[indices]
+            counts = self.other_starts[indices + 1] - firsts
+            others = self.others.take(concatenated_ranges(firsts, counts)), starts_of(counts)
+        return Packed({name: self[name].take(indices) for name in COLUMNS}, (), others)
 
     def text(self, column: str, index: int) -> str:
-        """The `name`, `title` or `origin` of one melody."""
+        """One of the `TEXT_COLUMNS` of one melody."""
         return self[column][index].tobytes().decode("utf-8", "surrogateescape")
 
     def encoded_names(self) -> list[bytes]:
@@ -125,7 +168,8 @@ class Packed:
         if self._melodies:
             return self._melodies[index]
         key, signature = (key_of_code(code) for code in self["keys"][index].tolist())
-        played = self["played"][index]
+        played, spellings = self["played"][index], self["spellings"][index]
+        others = range(*self.other_starts[index : index + 2]) if self.others else ()
         return Line(
             pitches=np.array(self["pitches"][index]),
             lengths=np.array(self["lengths"][index]),
@@ -138,6 +182,10 @@ class Packed:
             played=np.array(played) if len(played) else None,
             chords=np.array(self["chords"][index]),
             origin=self.text("origin", index),
+            part=self.text("part", index),
+            spellings=np.array(spellings) if len(spellings) else None,
+            bar_shifts=tuple(BarShift(*row) for row in self["bar_shifts"][index].tolist()),
+            others=tuple(map(self.others.line, others)),
         )
 
 
@@ -160,10 +208,9 @@ def _column_of(melodies: Sequence[Line], name: str) -> Ragged:
     if name in TEXT_COLUMNS:
         items = [item.encode("utf-8", "surrogateescape") for item in items]
         values = np.frombuffer(b"".join(items), dtype)
-    elif name in ("keys", "meters", "tempos"):
+    elif name in ("keys", "meters", "tempos", "bar_shifts"):
         values = np.array([each for item in items for each in item], dtype).reshape(-1, *row)
     else:
-        empty = np.empty((0, *row), dtype)
-        items = [empty if item is None else item for item in items]
-        values = np.concatenate([empty, *items], dtype=dtype)
+        items = [() if item is None else item for item in items]
+        values = np.concatenate([np.empty((0, *row), dtype), *filter(len, items)], dtype=dtype)
     return Ragged(values, starts_of(list(map(len, items))))

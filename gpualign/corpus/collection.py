@@ -4,9 +4,10 @@ import logging
 import os
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Self, Union, Unpack, overload
 
@@ -16,15 +17,9 @@ from xxhash import xxh3_128
 from gpualign.core.line import Line
 from gpualign.core.packed import COLUMNS, TEXT_COLUMNS, Packed
 from gpualign.corpus.decoding import Reading, Skipped
+from gpualign.corpus.freshness import changed_source, readings_of, source_of
 from gpualign.corpus.index_file import IndexFile, is_index
-from gpualign.corpus.indexing import (
-    changed_source,
-    log_skipped,
-    no_melodies,
-    options_of,
-    source_of,
-    write_index,
-)
+from gpualign.corpus.indexing import log_skipped, no_melodies, options_of, write_index
 from gpualign.corpus.loading import MelodyLike, are_notes, file_of, melodies_in
 from gpualign.corpus.options import DEFAULTS, CorpusOptions, read_options
 from gpualign.corpus.reading import SEGMENT_NOTES, EarlierReading, read_all
@@ -65,6 +60,9 @@ class Corpus(Sequence[Melody]):
         self._root: Path | None = None
         self._files: list[Path | None] = []
         self._segments: list[Packed] = []
+        self._unread: Mapping[str, int] = {}
+        self._has_lines = True
+        self._with_lines: Corpus | None = None
         if _is_container(source):
             self._open(path_of(source))  # type: ignore[arg-type]
         elif isinstance(source, Packed):
@@ -79,8 +77,10 @@ class Corpus(Sequence[Melody]):
         self.segment_starts = starts_of(counts)
         """Melodies are stored in runs of about a million notes. Each run starts at one of these."""
         if not len(self):
-            raise no_melodies(source if _is_container(source) else "the corpus", self.skipped)
-        log_skipped(self.skipped)
+            raise no_melodies(
+                source if _is_container(source) else "the corpus", self.skipped, self._unread
+            )
+        log_skipped(self.skipped, self._unread)
 
     @classmethod
     def of(cls, source: CorpusLike, options: CorpusOptions) -> Self:
@@ -93,6 +93,28 @@ class Corpus(Sequence[Melody]):
             )
         return source
 
+    def with_lines(self) -> "Corpus":
+        """This corpus with every part and voice, which an index of version 1 does not hold.
+
+        They are then read from the index's source, once. If that is gone, a notice says so, and
+        the corpus is returned as it is.
+        """
+        if self._has_lines:
+            return self
+        if self._root and self._root.exists():
+            if self._with_lines is None:
+                log.warning(
+                    "The index holds only main lines, so the others are read from %s; "
+                    "`gpualign index` upgrades it.",
+                    self._root,
+                )
+                self._with_lines = Corpus(self._root, threads=self._threads, **self.options)
+            return self._with_lines
+        log.warning(
+            "The index holds only main lines; for every voice, run `gpualign index` on its files."
+        )
+        return self
+
     def _open(self, path: Path) -> None:
         known = EarlierReading()
         if is_index(path):
@@ -101,20 +123,22 @@ class Corpus(Sequence[Melody]):
                 raise GpualignError(
                     f"{path} was made with another track, key or repeats; index the files again"
                 )
-            self.options = options_of(index)
+            self.options, self._has_lines = options_of(index), index.has_lines
             source = changed_source(index)
             if source is None:
                 self._index, self._root = index, source_of(index)
                 self.skipped = [Skipped(*each) for each in index.directory["skipped"]]
+                self._unread = index.directory.get("unread", {})
                 return
             log.warning(
                 "%s is out of date, so what changed is read from %s; `gpualign index` updates it.",
                 path,
                 source,
             )
-            path, known = source, EarlierReading(index.readings())
-        self._root = path
-        for files, packed in read_all(Sources(path), self.options, self._threads, known):
+            path, known = source, EarlierReading(readings_of(index, source))
+        sources = Sources(path)
+        self._root, self._unread = path, sources.unread
+        for files, packed in read_all(sources, self.options, self._threads, known):
             self._segments.append(packed)
             self.skipped += (each for file in files for each in file.skipped)
 
@@ -128,6 +152,7 @@ class Corpus(Sequence[Melody]):
                 )
                 melodies, folder = list(inner), os.fspath(item) if is_path else ""  # type: ignore[arg-type]
                 self._files += map(inner.path_of, range(len(inner)))
+                self._has_lines &= inner._has_lines
             else:
                 melodies, skipped = melodies_in(item, self.options)
                 self.skipped += skipped
@@ -209,7 +234,7 @@ class Corpus(Sequence[Melody]):
     def save(self, path: StrPath) -> None:
         """Write these melodies as an index that stands alone, tied to no files."""
         readings = (Reading([], segment) for segment in self.segments())
-        write_index(readings, path_of(path), self.options, None)
+        write_index(readings, path_of(path), self.options, None, lines=self._has_lines)
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -230,11 +255,12 @@ class Corpus(Sequence[Melody]):
                 self._index.release(number)
 
     def digest(self) -> bytes:
-        """A hash of the music, leaving out names and titles."""
-        digest = xxh3_128()
+        """A hash of the music in all lines, leaving out names and titles."""
+        digest, music = xxh3_128(), sorted(COLUMNS.keys() - TEXT_COLUMNS)
         for segment in self.segments():
-            for name in sorted(COLUMNS.keys() - TEXT_COLUMNS):
-                digest.update(segment[name].sizes.tobytes() + segment[name].used.tobytes())
+            digest.update(segment.other_starts.tobytes())
+            for lines, name in product((segment, segment.others), music):
+                digest.update(lines[name].sizes.tobytes() + lines[name].used.tobytes())
         return digest.digest()
 
     def _segment(self, number: int) -> Packed:

@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gpualign.core.line import Line
-from gpualign.core.notation import Key
 from gpualign.core.packed import Packed
 from gpualign.core.score import Score
 from gpualign.corpus.options import ReadOptions
 from gpualign.corpus.sources import Source
 from gpualign.io.formats import read_scores
 from gpualign.support.errors import GpualignError, attempt
-from gpualign.transcribe.notate import notate
+from gpualign.transcribe.lines import lines_of
 from gpualign.transcribe.parts import voices_of
-from gpualign.transcribe.voice import Voice
 
 Tunes = dict[str, Score | GpualignError]
 """The scores of one file by name. Tune N of several is `FILE#N`."""
@@ -34,6 +32,14 @@ class FileRecord(NamedTuple):
     version: int
     melodies: int
     skipped: list[Skipped]
+    stamp: int = 0
+    checksum: int = 0
+
+    def describes(self, source: Source) -> bool:
+        """Whether the file is as it was. Its bytes are read only if its stamp alone has changed."""
+        return self[:3] == source[:3] and (
+            self.stamp == source.stamp or self.checksum == source.checksum()
+        )
 
 
 class Reading(NamedTuple):
@@ -64,7 +70,9 @@ def lines_in(files: list[Tunes], options: ReadOptions) -> list[tuple[list[Line],
     for tunes, chosen in zip(files, voices, strict=True):
         lines, skipped = list[Line](), list[Skipped]()
         for (name, score), some in zip(tunes.items(), chosen, strict=True):
-            if isinstance(written := attempt(_notated, some, score, name, key), GpualignError):
+            if isinstance(
+                written := attempt(lines_of, some, score, track, name, key), GpualignError
+            ):
                 skipped.append(Skipped(name, str(written)))
             else:
                 lines += written
@@ -73,17 +81,10 @@ def lines_in(files: list[Tunes], options: ReadOptions) -> list[tuple[list[Line],
 
 
 def read_batch(sources: list[Source], options: ReadOptions) -> Reading:
+    sources = [Source(*source[:3], source.read(), source.stamp) for source in sources]
     found = lines_in(tunes_in(sources, options), options)
     files = [
-        FileRecord(*source[:3], len(lines), skipped)
+        FileRecord(*source[:3], len(lines), skipped, source.stamp, source.checksum())
         for source, (lines, skipped) in zip(sources, found, strict=True)
     ]
     return Reading(files, Packed.of([line for lines, _ in found for line in lines]))
-
-
-def _notated(voices: list[Voice], score: Score, name: str, key: Key | None) -> list[Line]:
-    """Part N of several is `NAME@N`."""
-    return [
-        notate(voice, score, f"{name}@{number}" if len(voices) > 1 else name, key)
-        for number, voice in enumerate(voices, 1)
-    ]

@@ -17,10 +17,11 @@ from gpualign.support.arrays import Ints, ranks_of, starts_of
 from gpualign.support.errors import GpualignError
 
 MAGIC = b"GPUALIGN"
-VERSION = 1
+VERSION = 2
 HEADER = struct.Struct("<8sQ")  # magic, version
 TRAILER = struct.Struct("<QQ")  # the directory's length and hash
 ALIGNMENT = 8
+OTHERS = "others."
 
 Block = dict[str, Any]
 
@@ -49,10 +50,11 @@ class IndexWriter:
 
     def add(self, reading: Reading) -> None:
         files, melodies = reading
-        arrays = {"files": np.frombuffer(json.dumps(files).encode(), np.uint8)}
-        for name in COLUMNS:
-            arrays[name] = melodies[name].used
-            arrays[f"{name}.starts"] = starts_of(melodies[name].sizes).astype("<i8")
+        records = json.dumps(files, separators=(",", ":")).encode()
+        arrays = {"files": np.frombuffer(records, np.uint8), **_arrays_of(melodies)}
+        if melodies.others:
+            arrays |= _arrays_of(melodies.others, OTHERS)
+            arrays[f"{OTHERS}starts"] = melodies.other_starts.astype("<i8")
         self._segments.append(self._write(arrays) | {"melodies": len(melodies)})
         self._names += melodies.encoded_names()
         self._sizes.append(melodies["pitches"].sizes)
@@ -75,10 +77,13 @@ class IndexWriter:
         self._file.write(text + TRAILER.pack(len(text), xxh3_64_intdigest(text)))
 
     def _write(self, arrays: dict[str, NDArray[Any]]) -> Block:
-        content, extents = bytearray(), {}
+        """Equal arrays, such as the starts of all empty columns, are stored once."""
+        content, extents, offsets = bytearray(), {}, dict[bytes, int]()
         for name, array in arrays.items():
-            extents[name] = len(content), array.nbytes
-            content += array.tobytes() + bytes(-array.nbytes % ALIGNMENT)
+            if (data := array.tobytes()) not in offsets:
+                offsets[data] = len(content)
+                content += data + bytes(-len(data) % ALIGNMENT)
+            extents[name] = offsets[data], len(data)
         block = {"offset": self._offset, "size": len(content), "arrays": extents}
         self._offset += self._file.write(content)
         return block | {"hash": xxh3_64_intdigest(content)}
@@ -92,7 +97,7 @@ class IndexFile:
         with path.open("rb") as file:
             self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         self._check(len(self._map) >= HEADER.size + TRAILER.size)
-        version = HEADER.unpack_from(self._map)[1]
+        self.version = version = HEADER.unpack_from(self._map)[1]
         self._check(version > 0)
         if version > VERSION:
             raise GpualignError(
@@ -104,7 +109,13 @@ class IndexFile:
         text = self._map[-TRAILER.size - length : -TRAILER.size]
         self._check(xxh3_64_intdigest(text) == checksum)
         self.directory: dict[str, Any] = json.loads(text)
+        self._check((version > 1) == ("lines" in self.directory))
         self._opened: dict[int, Packed] = {}
+
+    @property
+    def has_lines(self) -> bool:
+        """False where the melodies were read for version 1, which kept only main lines."""
+        return bool(self.directory.get("lines"))
 
     @property
     def counts(self) -> list[int]:
@@ -118,20 +129,18 @@ class IndexFile:
     def melodies(self, segment: int) -> Packed:
         if segment not in self._opened:
             arrays = self._arrays(self.directory["segments"][segment])
-            columns = {
-                name: Ragged(
-                    arrays[name].view(dtype).reshape(-1, *row), arrays[f"{name}.starts"].view("<i8")
-                )
-                for name, (dtype, row) in COLUMNS.items()
-            }
-            self._opened[segment] = Packed(columns)
+            others = None
+            if (starts := arrays.get(f"{OTHERS}starts")) is not None:
+                others = Packed(_columns_in(arrays, OTHERS)), starts.view("<i8")
+            self._opened[segment] = Packed(_columns_in(arrays), (), others)
         return self._opened[segment]
 
     def readings(self) -> Iterator[Reading]:
         for number, segment in enumerate(self.directory["segments"]):
             rows: Iterable[Any] = json.loads(self._arrays(segment)["files"].tobytes())
             files = [
-                FileRecord._make([*row[:4], [Skipped(*each) for each in row[4]]]) for row in rows
+                FileRecord(name, size, version, count, [Skipped(*each) for each in skipped], *more)
+                for name, size, version, count, skipped, *more in rows
             ]
             yield Reading(files, self.melodies(number))
 
@@ -150,3 +159,23 @@ class IndexFile:
     def _check(self, intact: bool) -> None:
         if not intact:
             raise GpualignError(f"{self.path}: the index is damaged; run `gpualign index` again")
+
+
+def _arrays_of(lines: Packed, prefix: str = "") -> dict[str, NDArray[Any]]:
+    arrays = {}
+    for name in COLUMNS:
+        arrays[prefix + name] = lines[name].used
+        arrays[f"{prefix}{name}.starts"] = starts_of(lines[name].sizes).astype("<i8")
+    return arrays
+
+
+def _columns_in(arrays: dict[str, NDArray[Any]], prefix: str = "") -> dict[str, Ragged]:
+    """A column that version 1 lacks is empty."""
+    no_values, no_starts = np.empty(0, np.uint8), np.zeros(len(arrays["name.starts"]), np.uint8)
+    return {
+        name: Ragged(
+            arrays.get(prefix + name, no_values).view(dtype).reshape(-1, *row),
+            arrays.get(f"{prefix}{name}.starts", no_starts).view("<i8"),
+        )
+        for name, (dtype, row) in COLUMNS.items()
+    }

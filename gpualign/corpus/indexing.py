@@ -1,9 +1,7 @@
-"""Writes an index, and tells whether one still matches the files that it was made from."""
+"""Writes and updates an index, and reports what could not be read."""
 
 import logging
-import os
-from collections.abc import Iterable
-from itertools import zip_longest
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
@@ -12,15 +10,14 @@ from gpualign.corpus.decoding import Reading, Skipped
 from gpualign.corpus.index_file import IndexFile, IndexWriter, is_index
 from gpualign.corpus.options import CorpusOptions, ReadOptions, read_options
 from gpualign.corpus.reading import EarlierReading, read_all
-from gpualign.corpus.sources import Sources, is_archive
+from gpualign.corpus.sources import Sources
+from gpualign.io.formats import export_advice
 from gpualign.support.errors import GpualignError
 from gpualign.support.files import StrPath, path_of, replacing
 from gpualign.support.options import public
+from gpualign.support.text import counted
 
 log = logging.getLogger(__name__)
-
-MAX_FILES_CHECKED = 200_000
-"""Past this, looking at every file would take many times as long as a search."""
 
 
 class IndexSummary(NamedTuple):
@@ -32,7 +29,12 @@ class IndexSummary(NamedTuple):
 
 
 def write_index(
-    readings: Iterable[Reading], output: Path, options: ReadOptions, sources: Sources | None
+    readings: Iterable[Reading],
+    output: Path,
+    options: ReadOptions,
+    sources: Sources | None,
+    *,
+    lines: bool = True,
 ) -> IndexWriter:
     if output.is_file() and output.stat().st_size and not is_index(output):
         raise GpualignError(f"{output} exists and is not an index; choose another name")
@@ -41,11 +43,19 @@ def write_index(
         for reading in readings:
             writer.add(reading)
         if not writer.melodies:
-            raise no_melodies(sources.root if sources else "the corpus", writer.skipped)
-        provenance: dict[str, Any] = {"gpualign": __version__, "options": options}
+            raise no_melodies(
+                sources.root if sources else "the corpus",
+                writer.skipped,
+                sources.unread if sources else {},
+            )
+        provenance: dict[str, Any] = {"gpualign": __version__, "options": options, "lines": lines}
         if sources:
             root = sources.root.resolve()
-            provenance |= {"source": str(root), "containers": sources.containers}
+            provenance |= {
+                "source": str(root),
+                "listing": sources.listing,
+                "unread": sources.unread,
+            }
             provenance["place"] = str(output.resolve().parent)
         writer.finish(provenance)
     return writer
@@ -61,6 +71,7 @@ def index(source: StrPath, output: StrPath, **options: Unpack[CorpusOptions]) ->
         A folder, an archive or a file.
     output : path
         The index. One that exists is updated, all or nothing, by reading only what changed.
+        It keeps its `track`, `key` and `repeats`, unless others are given.
 
     Returns
     -------
@@ -71,77 +82,54 @@ def index(source: StrPath, output: StrPath, **options: Unpack[CorpusOptions]) ->
         raise GpualignError(f"{source}: no such file or folder")
     if is_index(root):
         raise GpualignError(f"{source} is an index already; name the files that it was made from")
-    known, sources = _reusable(output, reading), Sources(root)
+    reading, known = _earlier(output, reading)
+    sources = Sources(root)
     readings = read_all(sources, reading, options.get("threads"), known)
     writer = write_index(readings, output, reading, sources)
-    log_skipped(writer.skipped)
+    log_skipped(writer.skipped, sources.unread)
     return IndexSummary(writer.melodies, writer.files, known.reused, writer.skipped)
 
 
-def _reusable(path: Path, options: ReadOptions) -> EarlierReading:
+def _earlier(path: Path, given: ReadOptions) -> tuple[ReadOptions, EarlierReading]:
+    """The options for an update, and what it can take from the index at `path`."""
+    options = given
     try:
-        old = IndexFile(path) if is_index(path) else None
-        if old and options_of(old) == options and old.directory["gpualign"] == __version__:
-            return EarlierReading(old.readings())
+        if is_index(path):
+            stored = options_of(old := IndexFile(path))
+            options = read_options(stored | {k: v for k, v in given.items() if v is not None})
+            if options != given:
+                kept = [f"{k}={v}" for k, v in options.items() if (k, v) not in given.items()]
+                log.info("%s keeps %s; delete it to start afresh.", path, ", ".join(kept))
+            if options == stored and old.has_lines and old.directory["gpualign"] == __version__:
+                return options, EarlierReading(old.readings())
     except GpualignError:
         log.warning("%s cannot be reused, so every file is read again.", path)
-    return EarlierReading()
+    return options, EarlierReading()
 
 
 def options_of(index: IndexFile) -> ReadOptions:
     return read_options(index.directory["options"])
 
 
-def log_skipped(skipped: list[Skipped]) -> None:
+def log_skipped(skipped: list[Skipped], unread: Mapping[str, int]) -> None:
     for name, cause in skipped:
         log.warning("Skipped %s: %s", name, cause)
+    for advice in _advice_on(unread):
+        log.warning("Passed over %s.", advice)
 
 
-def changed_source(index: IndexFile) -> Path | None:
-    """The folder or archive behind an index, if it has changed. Says so where it cannot tell."""
-    if (root := source_of(index)) is None:
-        return None
-    if not root.exists():
-        log.warning("%s is used as it is: its source, %s, is not there.", index.path, root)
-        return None
-    containers = index.directory["containers"].items()
-    if all(_time_of(root / name) == time for name, time in containers):
-        if is_archive(root):
-            return None
-        if index.directory["files"] > MAX_FILES_CHECKED:
-            log.warning(
-                "%s has too many files to check for edits; after one, run `gpualign index`.",
-                index.path,
-            )
-            return None
-    stored = (file[:3] for reading in index.readings() for file in reading.files)
-    present = (source[:3] for source in Sources(root))
-    return root if any(old != new for old, new in zip_longest(stored, present)) else None
+def no_melodies(where: object, skipped: list[Skipped], unread: Mapping[str, int]) -> GpualignError:
+    if skipped:
+        name, cause = skipped[0]
+        count = f"{len(skipped):,} skipped"
+        return GpualignError(f"{where} holds no melody: {count}, as {name}: {cause}")
+    if unread:
+        return GpualignError(f"{where} holds only {'; and '.join(_advice_on(unread))}")
+    return GpualignError(f"{where} holds no music files")
 
 
-def source_of(index: IndexFile) -> Path | None:
-    """An index that was moved or copied along with its files belongs to those beside it."""
-    if "source" not in index.directory:
-        return None
-    root, here = Path(index.directory["source"]), index.path.resolve().parent
-    if str(here) == index.directory["place"] or root.drive != Path(index.directory["place"]).drive:
-        return root
-    beside = (here / os.path.relpath(root, index.directory["place"])).resolve()
-    names = (file.name for file in next(index.readings()).files)
-    return (
-        beside if beside.is_file() or any(os.path.exists(beside / name) for name in names) else root
-    )
-
-
-def no_melodies(where: object, skipped: list[Skipped]) -> GpualignError:
-    if not skipped:
-        return GpualignError(f"{where} holds no music files")
-    name, cause = skipped[0]
-    return GpualignError(f"{where} holds no melody: {len(skipped):,} skipped, as {name}: {cause}")
-
-
-def _time_of(path: Path) -> int | None:
-    try:
-        return path.stat().st_mtime_ns
-    except OSError:
-        return None
+def _advice_on(unread: Mapping[str, int]) -> list[str]:
+    return [
+        f"{counted(count, f'{program} file')}: {export_advice(program)}"
+        for program, count in sorted(unread.items())
+    ]

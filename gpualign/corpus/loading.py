@@ -9,11 +9,12 @@ from typing import Any, Unpack
 from gpualign.core.score import Score
 from gpualign.corpus.decoding import Skipped, Tunes, lines_in, tunes_in
 from gpualign.corpus.options import ReadOptions, read_options
-from gpualign.corpus.sources import file_source
+from gpualign.corpus.sources import Source, file_source
+from gpualign.io.formats import suffix_of
 from gpualign.io.objects import score_of
 from gpualign.io.typed import is_typed
 from gpualign.melody import Melody
-from gpualign.support.errors import GpualignError
+from gpualign.support.errors import GpualignError, attempt
 from gpualign.support.files import StrPath, path_of
 from gpualign.support.options import public
 from gpualign.transcribe.notate import notate
@@ -106,9 +107,21 @@ def _tunes_in(source: MelodyLike, options: ReadOptions) -> tuple[Tunes, str]:
     if not isinstance(source, str | os.PathLike):
         return {"": score_of(source, options.get("repeats"))}, ""
     file = file_of(path := path_of(source))
-    (tunes,) = tunes_in([file_source(file.name, str(file))], options)
+    found = file_source(file.name, str(file))
     tune, at, part = path.name.removeprefix(file.name).partition("@")
+    if tune and suffix_of(file.name) == ".abc":
+        return _abc_tune(found, int(tune[1:]), options), at + part
+    (tunes,) = tunes_in([found], options)
     only = tunes.get(file.name)
     if tune and not isinstance(only, GpualignError) and not (only and tune == "#1"):
         tunes = {name: score for name, score in tunes.items() if name == file.name + tune}
     return tunes, at + part
+
+
+def _abc_tune(file: Source, number: int, options: ReadOptions) -> Tunes:
+    """One tune of a book, which may hold thousands, without parsing the rest."""
+    from gpualign.io.abc.read import count_abc_tunes, read_abc_tune
+
+    data = file.read()
+    name = file.name if attempt(count_abc_tunes, data) == 1 else f"{file.name}#{number}"
+    return {name: attempt(read_abc_tune, data, number, options.get("repeats"))}

@@ -34,7 +34,7 @@ class EarlierReading:
         self._places.clear()
 
     def holds(self, source: Source) -> bool:
-        return source.name in self._places and self._places[source.name][0][:3] == source[:3]
+        return source.name in self._places and self._places[source.name][0].describes(source)
 
     def recall(self, sources: list[Source]) -> Reading:
         places = [self._places[source.name] for source in sources]
@@ -44,7 +44,8 @@ class EarlierReading:
             runs.append((melodies, runs.pop()[1] if follows else first, first + file.melodies))
         self.reused += len(sources)
         parts = [melodies.slice(start, stop) for melodies, start, stop in runs]
-        return Reading([file for file, _, _ in places], Packed.concatenate(parts))
+        files = [place[0]._replace(stamp=s.stamp) for place, s in zip(places, sources, strict=True)]
+        return Reading(files, Packed.concatenate(parts))
 
 
 def read_all(
@@ -69,7 +70,7 @@ def read_all(
         for part in pool.read(work()):
             advance(len(part.files))
             parts.append(part)
-            notes += len(part.melodies["pitches"].used)
+            notes += part.melodies.note_count
             if notes >= SEGMENT_NOTES:
                 yield Reading.join(parts)
                 parts, notes = [], 0

@@ -6,11 +6,14 @@ import stat
 import tarfile
 import zipfile
 import zlib
+from collections import Counter, deque
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Self
 
-from gpualign.io.formats import SUFFIXES, suffix_of
+from xxhash import xxh3_64
+
+from gpualign.io.formats import SUFFIXES, UNREAD_FORMATS, suffix_of
 from gpualign.support.errors import GpualignError
 
 MAX_FILE_BYTES = 64 << 20
@@ -33,6 +36,8 @@ class Source(NamedTuple):
     version: int
     """The modification time, or the CRC in an archive. With `size`, it detects a changed file."""
     content: str | bytes | GpualignError
+    stamp: int = 0
+    """Changes when a file is renamed, copied or edited, even if its time is put back."""
 
     def read(self) -> bytes | GpualignError:
         if not isinstance(self.content, str):
@@ -42,6 +47,9 @@ class Source(NamedTuple):
                 return file.readall()
         except OSError as error:
             return GpualignError(error.strerror)
+
+    def checksum(self) -> int:
+        return zlib.crc32(data) if isinstance(data := self.read(), bytes) else 0
 
 
 def is_archive(path: Path) -> bool:
@@ -56,33 +64,44 @@ def file_source(name: str, path: str) -> Source:
     problem = _TOO_LARGE if found.st_size > MAX_FILE_BYTES else None
     if not stat.S_ISREG(found.st_mode):
         problem = "a folder, not a file" if stat.S_ISDIR(found.st_mode) else "not a regular file"
-    return Source(
-        name, found.st_size, found.st_mtime_ns, GpualignError(problem) if problem else path
-    )
+    content = GpualignError(problem) if problem else path
+    stamp = zlib.crc32(b"%d %d" % (found.st_ino, found.st_ctime_ns))
+    return Source(name, found.st_size, found.st_mtime_ns, content, stamp)
 
 
 class Sources:
-    """The files under a path, in a fixed order.
-
-    Once they are listed, `containers` holds the modification time of each folder or archive.
-    """
+    """The files under a path, in a fixed order."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.containers: dict[str, int] = {}
+        self.unread = Counter[str]()
+        """Once the files are listed, how many are in each notation program's own format."""
+        self.listing: int | None = None
+        """Once they are listed, a hash of their names, sizes, times and stamps."""
 
     def __iter__(self) -> Iterator[Source]:
-        if self.root.is_dir():
-            yield from self._walk()
-        elif is_archive(self.root):
-            self.containers[""] = self.root.stat().st_mtime_ns
-            try:
-                yield from self._zip() if self.root.suffix.lower() == ".zip" else self._tar()
-            except _DAMAGE as error:
-                cause = str(error).splitlines()[0].rstrip(":")
-                raise GpualignError(f"{self.root}: not a readable archive ({cause})") from None
-        else:
-            yield file_source(self.root.name, str(self.root))
+        self.unread.clear()
+        if not is_archive(self.root):
+            yield from self._on_disk()
+            return
+        self.list_quickly()
+        try:
+            yield from self._zip() if self.root.suffix.lower() == ".zip" else self._tar()
+        except _DAMAGE as error:
+            cause = str(error).splitlines()[0].rstrip(":")
+            raise GpualignError(f"{self.root}: not a readable archive ({cause})") from None
+
+    def list_quickly(self) -> int | None:
+        """Return `listing` without opening any file or archive."""
+        deque(self._on_disk(), maxlen=0)
+        return self.listing
+
+    def _on_disk(self) -> Iterator[Source]:
+        digest, root = xxh3_64(), self.root
+        for file in self._walk() if root.is_dir() else [file_source(root.name, str(root))]:
+            digest.update(os.fsencode(f"{file.name}\0{file.size} {file.version} {file.stamp}\0"))
+            yield file
+        self.listing = digest.intdigest()
 
     def count(self) -> int | None:
         """About how many files there are, where that is cheap to tell."""
@@ -97,7 +116,6 @@ class Sources:
         while folders or links:
             prefix = (folders or links).pop()
             try:
-                found = (self.root / prefix).stat()
                 # Inode numbers would be quicker, but some network drives report 0 for all.
                 if (place := os.path.realpath(self.root / prefix)) in seen:
                     continue
@@ -107,7 +125,6 @@ class Sources:
             except OSError as error:
                 yield Source(prefix or str(self.root), 0, 0, GpualignError(error.strerror))
                 continue
-            self.containers[prefix] = found.st_mtime_ns
             below, folder = list[str](), f"{self.root}/{prefix}"
             for name, is_folder in names:
                 if not _is_visible(name):
@@ -116,11 +133,13 @@ class Sources:
                     (links if Path(folder, name).is_symlink() else below).append(f"{prefix}{name}/")
                 elif _is_music(name):
                     yield file_source(prefix + name, folder + name)
+                elif program := UNREAD_FORMATS.get(suffix_of(name)):
+                    self.unread[program] += 1
             folders += reversed(below)
 
     def _zip(self) -> Iterator[Source]:
         with zipfile.ZipFile(self.root) as archive:
-            members = [each for each in archive.infolist() if _is_wanted(each.filename)]
+            members = [each for each in archive.infolist() if self._wants(each.filename)]
             self._check_expansion(
                 sum(m.file_size for m in members if m.file_size <= MAX_FILE_BYTES)
             )
@@ -141,15 +160,23 @@ class Sources:
             while member := archive.next():
                 archive.members.clear()  # type: ignore[attr-defined]
                 self._check_expansion(member.offset_data + member.size)
-                name = member.name.removeprefix("./")
-                if (member.islnk() or member.issym()) and _is_wanted(name):
+                if member.isdir() or not self._wants(name := member.name.removeprefix("./")):
+                    continue
+                if member.islnk() or member.issym():
                     yield Source(name, 0, 0, GpualignError(_LINK))
-                elif member.isfile() and _is_wanted(name):
+                elif member.isfile():
                     file = archive.extractfile(member)
                     if file and member.size <= MAX_FILE_BYTES:
                         yield Source(name, member.size, zlib.crc32(data := file.read()), data)
                     else:
                         yield Source(name, member.size, 0, GpualignError(_TOO_LARGE))
+
+    def _wants(self, member: str) -> bool:
+        if not all(map(_is_visible, PurePosixPath(member).parts)):
+            return False
+        if program := UNREAD_FORMATS.get(suffix_of(member)):
+            self.unread[program] += 1
+        return _is_music(member)
 
     def _check_expansion(self, size: int) -> None:
         limit = max(MAX_ARCHIVE_BYTES, MAX_ARCHIVE_RATIO * self.root.stat().st_size)
@@ -188,7 +215,3 @@ def _is_visible(name: str) -> bool:
 
 def _is_music(name: str) -> bool:
     return suffix_of(name) in SUFFIXES
-
-
-def _is_wanted(member: str) -> bool:
-    return _is_music(member) and all(map(_is_visible, PurePosixPath(member).parts))

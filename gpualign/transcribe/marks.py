@@ -1,21 +1,27 @@
 """Converts a file's meters and tempos to a melody's ticks, which count from its first note."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 
-from gpualign.core.notation import TICKS, Meter, Tempo
-from gpualign.core.score import MeterMark, TempoMark
+import numpy as np
+
+from gpualign.core.notation import TICKS, BarShift, Meter, Tempo
+from gpualign.core.score import MeterMark, Score, TempoMark
 from gpualign.core.tempo import tempo_map
 from gpualign.support.arrays import Ints
 from gpualign.transcribe.grid import Grid
 
 
-def meters_of(marks: Sequence[MeterMark], ticks: Ints) -> tuple[Meter, ...]:
-    """The meters in force over these ticks of the file, with the file's bar numbers."""
+def meters_of(marks: Sequence[MeterMark], ticks: Ints, opening: float) -> tuple[Meter, ...]:
+    """The meters in force over these ticks of the file, with the file's bar numbers.
+
+    `opening` is the time of the first note in any part.
+    """
     if not marks:
         return ()
     zero = int(ticks[0])
     last = int(ticks[-1]) - zero
-    if zero == 0 and _opens_with_pickup(marks):
+    if (zero == 0 or opening == 0) and _opens_with_pickup(marks):
         marks = marks[1:]
     meters = [_first_meter(marks[0], zero)]
     unmeasured = 0
@@ -34,6 +40,23 @@ def meters_of(marks: Sequence[MeterMark], ticks: Ints) -> tuple[Meter, ...]:
         unmeasured += last + 1 - max(meters[-1].start, 0)
     # Sequencers write one beat to the bar where they do not know the meter.
     return () if 2 * unmeasured > last else tuple(meters)
+
+
+def bar_shifts_of(score: Score, ticks: Ints, opening: float) -> tuple[BarShift, ...]:
+    """Where the score's own bar numbers depart from those of `meters_of`, over these ticks."""
+    zero, last = int(ticks[0]), int(ticks[-1])
+    meters = meters_of(score.meters, np.array([0, last]), opening)
+    starts, shifts = [meter.start for meter in meters], [BarShift(0, 0)]
+    for time, number in score.bar_numbers if meters else ():
+        if (tick := round(time * TICKS)) > last:
+            break
+        meter = meters[max(bisect_right(starts, tick) - 1, 0)]
+        bars = number - meter.bar - (tick - meter.start) // meter.bar_ticks
+        if tick <= zero:
+            shifts[0] = BarShift(0, bars)
+        elif bars != shifts[-1].bars:
+            shifts.append(BarShift(tick - zero, bars))
+    return tuple(shifts if shifts[0].bars else shifts[1:])
 
 
 def _opens_with_pickup(marks: Sequence[MeterMark]) -> bool:

@@ -9,7 +9,7 @@ from gpualign.core.tempo import seconds_at, tempo_map
 from gpualign.support.arrays import Floats, Ints
 from gpualign.support.errors import GpualignError
 from gpualign.transcribe.grid import SIXTEENTH, Grid, exact_grid, held_ticks, rounded
-from gpualign.transcribe.marks import meters_of, tempos_of
+from gpualign.transcribe.marks import bar_shifts_of, meters_of, tempos_of
 from gpualign.transcribe.quantise import quantise
 from gpualign.transcribe.rests import ENGRAVED, ON_GRID, PLAYED, with_rests
 from gpualign.transcribe.voice import Voice
@@ -24,11 +24,11 @@ def notate(voice: Voice, score: Score, name: str = "", key: Key | None = None) -
     onsets, ends = np.ascontiguousarray(voice.onsets), np.ascontiguousarray(voice.ends)
     _check(onsets, ends)
     grid = rounded(onsets) if score.engraved else exact_grid(onsets, ends)
-    times = None
+    times, opening = None, min([part.onsets[0] for part in score.parts] or onsets[:1])
     if grid:
         ticks, source = grid.ticks, ENGRAVED if score.engraved else ON_GRID
         held = held_ticks(grid, onsets, ends)
-        meters = meters_of(score.meters, ticks) if _keeps_bars(grid, score) else ()
+        meters = meters_of(score.meters, ticks, opening) if _keeps_bars(grid, score) else ()
         tempos = tempos_of(score.tempos, grid)
     else:
         times = seconds_at(tempo_map(score.tempos), np.array([onsets, ends]))
@@ -37,7 +37,7 @@ def notate(voice: Voice, score: Score, name: str = "", key: Key | None = None) -
         ticks, free = quantise(onsets, qpm, downbeat)
         ticks, source = ticks + round(downbeat * TICKS), PLAYED
         held = _held(onsets, ends, ticks)
-        meters = () if free else meters_of(score.meters, ticks)
+        meters = () if free else meters_of(score.meters, ticks, opening)
         tempos = _mean_tempo(times[0], ticks) if free else tempos_of(score.tempos, Grid(ticks))
 
     if ticks[-1] - ticks[0] + held[-1] > MAX_QUARTERS * TICKS:
@@ -48,6 +48,10 @@ def notate(voice: Voice, score: Score, name: str = "", key: Key | None = None) -
     if len(chords) and len(pitches) > len(indices):
         chords = chords.copy()
         chords[:, 0] = indices[chords[:, 0]]
+    spellings = None
+    if voice.spellings is not None:
+        spellings = np.zeros_like(pitches)
+        spellings[indices] = voice.spellings
     return Line(
         pitches,
         lengths,
@@ -60,6 +64,9 @@ def notate(voice: Voice, score: Score, name: str = "", key: Key | None = None) -
         played=None if times is None else _played(times, indices, len(pitches)),
         chords=chords,
         origin=f"{voice.origin}; {score.remark}" if score.remark else voice.origin,
+        part=voice.part,
+        spellings=spellings,
+        bar_shifts=bar_shifts_of(score, ticks, opening) if meters and score.bar_numbers else (),
     )
 
 

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from gpualign.core.score import Part, Score
 from gpualign.support.errors import GpualignError
+from gpualign.transcribe.keyboard import instruments_of, stands_alone
 from gpualign.transcribe.part_features import PartFeatures
 from gpualign.transcribe.skyline import skyline
-from gpualign.transcribe.voice import Voice
+from gpualign.transcribe.voice import Voice, merged, selected
 
 ONLY_PART = "the only one"
 LOWER_VOICE = "the lower voice"
@@ -35,26 +37,36 @@ def voices_of(score: Score, track: int | str | None = None) -> list[Voice]:
     if not parts:
         raise GpualignError("no notes")
     if track is None and len(parts) == 1:
-        return [skyline(parts[0], score.engraved, f"{_label(parts, 0)}, {ONLY_PART}")]
-    if track is None:
-        return [_tune_among(score, range(len(parts)))]
-    asked = range(len(parts)) if track == "all" else _matching(parts, str(track))
-    if track != "all" and len(asked) > 1:
+        return [skyline(named(parts, 0), score.engraved, f"{label_of(parts, 0)}, {ONLY_PART}")]
+    asked = asked_for(parts, track)
+    if track is None or (track != "all" and len(asked) > 1):
         return [_tune_among(score, asked)]
-    return [skyline(parts[i], score.engraved, f"{_label(parts, i)}, as asked") for i in asked]
+    return [
+        skyline(named(parts, i), score.engraved, f"{label_of(parts, i)}, as asked") for i in asked
+    ]
+
+
+def asked_for(parts: Sequence[Part], track: int | str | None) -> Sequence[int]:
+    return range(len(parts)) if track in (None, "all") else _matching(parts, str(track))
+
+
+def named(parts: Sequence[Part], index: int) -> Part:
+    """A part under the name that its lines carry."""
+    part = parts[index]
+    name = part.name.strip("\0 ") or (f"part {index + 1}" if len(parts) > 1 else "")
+    return part if name == part.name else replace(part, name=name)
 
 
 def lower_voice(score: Score, top: Voice) -> Voice | None:
     """The skyline of the notes that `top` leaves in a lone part, if there are enough of them."""
     (part,) = score.parts
-    left = ~np.isin(part.onsets + 1j * part.pitches, top.onsets + 1j * top.pitches)
+    left = ~top.holds(part)
     if np.count_nonzero(left) < _LEAST_TURN * len(top.onsets):
         return None
-    others = Part(part.onsets[left], part.ends[left], part.pitches[left])
-    return skyline(others, score.engraved, LOWER_VOICE)
+    return skyline(selected(part, left), score.engraved, LOWER_VOICE)
 
 
-def _label(parts: Sequence[Part], index: int) -> str:
+def label_of(parts: Sequence[Part], index: int) -> str:
     name = parts[index].name.strip("\0 ")
     return f"part {index + 1}" + (f" {name[:40]!r}" if name else "")
 
@@ -75,7 +87,7 @@ def _matching(parts: Sequence[Part], track: str) -> list[int]:
         or [index for index, name in enumerate(names) if wanted in name and not wanted.isdigit()]
     )
     if not found:
-        listed = ", ".join(_label(parts, index) for index in range(len(parts))[:_MOST_LISTED])
+        listed = ", ".join(label_of(parts, index) for index in range(len(parts))[:_MOST_LISTED])
         more = f" and {len(parts) - _MOST_LISTED} more" if len(parts) > _MOST_LISTED else ""
         raise GpualignError(f"no part {track!r}; there is {listed}{more}")
     return found
@@ -99,13 +111,26 @@ def _tune_among(score: Score, candidates: Sequence[int]) -> Voice:
     for index in others.copy():
         if _echoes(parts[lead], parts[index]) and features[index].named >= features[lead].named:
             others[others.index(index)], lead = lead, index
-    origin = f"{_label(parts, lead)}, the most like a tune of {len(candidates)} ({features[lead]})"
+    origin = (
+        f"{label_of(parts, lead)}, the most like a tune of {len(candidates)} ({features[lead]})"
+    )
     tune, sharers = _shared(parts, features, lead, others, 0.0)
     if sharers and len(sharers) < len(others):
         tune, sharers = _shared(parts, features, lead, sharers, _LEAST_TURN)
     if sharers:
-        origin += ", taking turns with " + ", ".join(_label(parts, i) for i in sorted(sharers))
-    return skyline(tune, score.engraved, origin)
+        origin += ", taking turns with " + ", ".join(label_of(parts, i) for i in sorted(sharers))
+    found = skyline(tune, score.engraved, origin)
+    staves = instruments_of(parts, [lead, *others])[0]
+    played = (i for i in staves if len(parts[i].onsets) >= _PHRASE)
+    rest = sorted(i for i in played if i != lead and not _echoes(parts[i], parts[lead]))
+    if lead not in staves or set(rest) <= set(sharers):
+        return found
+    staves, labels = [lead, *rest], ", ".join(label_of(parts, index) for index in rest)
+    origin = f"{label_of(parts, lead)}, as one keyboard with {labels}"
+    whole = skyline(merged([named(parts, index) for index in staves]), score.engraved, origin)
+    sizes, chordal = [len(parts[i].onsets) for i in staves], [features[i].chordal for i in staves]
+    chordal[0] = max(features[index].chordal for index in [lead, *sharers])
+    return found if stands_alone(found, whole, sizes, chordal) else whole
 
 
 def _echoes(late: Part, early: Part) -> bool:
@@ -124,7 +149,7 @@ def _shared(
     least: float,
 ) -> tuple[Part, list[int]]:
     """The lead joined with the parts to which it hands the tune, and those parts."""
-    tune, sharers = parts[lead], []
+    tune, sharers = named(parts, lead), []
     for index in others[: _MOST_SHARERS - 1]:
         part = parts[index]
         # A short part may still meet the other on one note.
@@ -139,7 +164,7 @@ def _shared(
             turns = len(np.unique(tune.onsets.searchsorted(part.onsets)))
             near = abs(features[index].pitch - features[lead].pitch) <= _SAME_REGISTER
             if near or turns * _PHRASE <= len(part.onsets):
-                tune = _joined(tune, part)
+                tune = merged([tune, part])
                 sharers.append(index)
     return tune, sharers
 
@@ -149,13 +174,3 @@ def _clashes(held: Part, struck: Part) -> int:
     middles = (struck.onsets + struck.ends) / 2
     before = held.onsets.searchsorted(middles, side="right") - 1
     return int(np.count_nonzero((before >= 0) & (held.ends[before] > middles)))
-
-
-def _joined(first: Part, second: Part) -> Part:
-    onsets = np.concatenate((first.onsets, second.onsets))
-    order = onsets.argsort(kind="stable")
-    return Part(
-        onsets[order],
-        np.concatenate((first.ends, second.ends))[order],
-        np.concatenate((first.pitches, second.pitches))[order],
-    )

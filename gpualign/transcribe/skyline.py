@@ -12,9 +12,7 @@ import numpy as np
 from gpualign.core.score import Part
 from gpualign.support.arrays import Bools, Floats, Ints, starts_of
 from gpualign.support.jit import jit
-from gpualign.transcribe.voice import Voice
-
-_NO_CHORDS = np.empty((0, 2), np.int32)
+from gpualign.transcribe.voice import Voice, selected
 
 # In quarter notes. A player's chord may be spread over just less than a 32nd note.
 _PLAYED_SPREAD, _WRITTEN_SPREAD, _TOGETHER = 0.11, 1e-6, 0.04
@@ -59,9 +57,8 @@ def layers_of(part: Part, engraved: bool) -> Layers:
 
 def skyline(part: Part, engraved: bool, origin: str) -> Voice:
     """The melody of a part. A single voice keeps all its notes, however they overlap."""
-    following = part.onsets[1:]
-    if not np.count_nonzero((part.ends[:-1] > following) | (part.onsets[:-1] == following)):
-        return Voice(part.onsets, part.ends, part.pitches, _NO_CHORDS, origin)
+    if not _overlaps(np.ascontiguousarray(part.onsets), np.ascontiguousarray(part.ends)):
+        return Voice.of(part, origin)
     tops, groups, depths = layers = layers_of(part, engraved)
     pitches = part.pitches.astype(np.int64)
     below = pitches < pitches[tops[groups]]
@@ -72,14 +69,21 @@ def skyline(part: Part, engraved: bool, origin: str) -> Voice:
         gains = _NOTE_GAIN - _covered_shares(part, below, layers) - (depths > 0)
         kept[:] = False
         _best_path(pitches[tops], gains, starts_of(depths == 0), np.empty_like(tops), kept)
-    notes, chords = tops[kept], _NO_CHORDS
-    if len(notes) < len(pitches):
-        origin += f"; its top line, {len(notes):,} of {len(pitches):,} notes"
-        codes = 128 * (kept.cumsum() - 1)[groups] + pitches
-        chords = np.column_stack(np.divmod(np.unique(codes[below & kept[groups]]), 128))
-    return Voice(
-        part.onsets[notes], part.ends[notes], part.pitches[notes], chords.astype(np.int32), origin
-    )
+    top = selected(part, tops[kept])
+    if len(top.pitches) == len(pitches):
+        return Voice.of(top, origin)
+    codes = 128 * (kept.cumsum() - 1)[groups] + pitches
+    chords = np.column_stack(np.divmod(np.unique(codes[below & kept[groups]]), 128))
+    origin += f"; its top line, {len(top.pitches):,} of {len(pitches):,} notes"
+    return Voice.of(top, origin, chords.astype(np.int32))
+
+
+@jit
+def _overlaps(onsets: Floats, ends: Floats) -> bool:
+    for note in range(1, len(onsets)):
+        if ends[note - 1] > onsets[note] or onsets[note - 1] == onsets[note]:
+            return True
+    return False
 
 
 def _lets_ring(part: Part, layers: Layers) -> bool:

@@ -139,3 +139,29 @@ def test_ctrl_c_does_not_wait_for_a_long_tile(tmp_path):
 def test_a_dash_is_standard_output(run, corpus, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert run("batch", corpus, QUERY, "-o", "-").stdout == run("batch", corpus, QUERY).stdout
+
+
+@pytest.mark.parametrize("corpus_name", ["tunes", "index"])
+@pytest.mark.parametrize("output", ["tunes/tune.csv", "linked.csv"])
+def test_a_tune_behind_the_corpus_is_never_overwritten(run, tmp_path, corpus_name, output):
+    (tmp_path / "tunes").mkdir()
+    for name in ("tunes/tune.csv", "linked.csv"):
+        (tmp_path / name).write_text("pitch,duration\n60,1\n62,1\n")
+    (tmp_path / "tunes/link.csv").symlink_to(tmp_path / "linked.csv")
+    ga.index(tmp_path / "tunes", tmp_path / "index")
+    result = run("batch", tmp_path / corpus_name, "C4 D4", "-o", tmp_path / output)
+    assert "is one of the inputs" in result.stderr
+    for _ in range(2):
+        result = run("batch", tmp_path / corpus_name, "C4 D4", "-o", tmp_path / "tunes/hits.csv")
+        assert result.exit_code == 0
+
+
+def test_a_hit_too_long_to_trace_is_listed_with_the_rest(run, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise ga.GpualignError("too long to trace")
+
+    monkeypatch.setattr(ga.Hit, "trace", refuse)
+    options = "--mode", "within", "--top", 2, "--format", "csv", "--html", tmp_path / "page.html"
+    result = run("batch", EXAMPLES / "tunes.abc", "C4 D E F G", *options)
+    assert (result.exit_code, len(result.stdout.splitlines())) == (0, 3)
+    assert "listed without its place" in result.stderr

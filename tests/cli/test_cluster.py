@@ -78,3 +78,26 @@ def test_bad_matrices_are_refused(matrix, message):
 def test_a_typed_matrix_may_capitalise_its_header(run, tmp_path):
     (path := tmp_path / "typed.csv").write_text(",A,B,C\na,0\nb,1,0\nc,4,4,0\n")
     assert "\n1,a," in run("cluster", path, "--groups", 1, "--format", "csv").stdout
+
+
+@pytest.mark.parametrize("header", ["", "a,b,c,d", "0,1,2,3"])
+@pytest.mark.parametrize("delimiter", [",", " ", "\t"])
+@pytest.mark.parametrize("format", ["%g", "%.18e"])
+def test_a_matrix_with_no_row_names_is_read_whole(tmp_path, header, delimiter, format):
+    matrix = abs(np.subtract.outer([0, 1, 5, 7.5], [0, 1, 5, 7.5]))
+    top = header.replace(",", delimiter)
+    np.savetxt(tmp_path / "m.csv", matrix, format, delimiter, header=top, comments="")
+    found = ga.cluster(tmp_path / "m.csv")
+    np.testing.assert_array_equal(found.linkage, ga.cluster(matrix).linkage)
+    assert list(found.names) == (header or "1,2,3,4").split(",")
+
+
+def test_numbers_may_name_the_rows(tmp_path):
+    (tmp_path / "m.csv").write_text(",1,2,3\n1,0,4,9\n2,4,0,8\n3,9,8,0\n")
+    assert ga.cluster(tmp_path / "m.csv").newick() == ga.cluster(np.array([4, 9, 8])).newick()
+
+
+def test_the_names_of_a_matrix_are_never_overwritten(run, tmp_path):
+    run("matrix", EXAMPLES / "tunes.abc", "-o", tmp_path / "e.npy")
+    result = run("cluster", tmp_path / "e.npy", "-o", tmp_path / "e.names.txt")
+    assert "is one of the inputs" in result.stderr

@@ -1,0 +1,100 @@
+"""All the lines of a piece: its parts, their written voices, and voices separated from them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gpualign.core.line import Line
+from gpualign.core.notation import Key
+from gpualign.core.score import Part, Score
+from gpualign.support.errors import GpualignError, attempt
+from gpualign.transcribe.keyboard import instruments_of
+from gpualign.transcribe.notate import notate
+from gpualign.transcribe.parts import asked_for, label_of, named
+from gpualign.transcribe.separation import MAX_VOICES, separated
+from gpualign.transcribe.skyline import layers_of, skyline
+from gpualign.transcribe.voice import Voice, merged, selected
+
+SHORTEST_THEME = 6
+"""A line with fewer notes is left out, unless it is the main one."""
+_MOST_COMPARED = 256
+"""A voice is compared with this many of the longest, so that time stays linear in the notes."""
+
+
+def lines_of(
+    tunes: Sequence[Voice],
+    score: Score,
+    track: int | str | None = None,
+    name: str = "",
+    key: Key | None = None,
+) -> list[Line]:
+    """Notate the result of `voices_of`, each with the other lines of the parts asked for.
+
+    Part N of several is named `NAME@N`.
+    """
+    lines = []
+    for index, tune in enumerate(tunes):
+        line = notate(tune, score, f"{name}@{index + 1}" if len(tunes) > 1 else name, key)
+        parts = [index] if track == "all" else asked_for(score.parts, track)
+        if len(parts) > 1 or len(tune.onsets) < len(score.parts[parts[0]].onsets):
+            line = _with_others(line, score, _distinct(tune, _voices_in(score, parts)))
+        lines.append(line)
+    return lines
+
+
+def _with_others(main: Line, score: Score, voices: list[Voice]) -> Line:
+    """A voice past a limit costs only itself, and the main line's `origin` says so."""
+    found = [attempt(notate, voice, score, main.name, main.key) for voice in voices]
+    causes = {f"; a line is left out: {e}": None for e in found if isinstance(e, GpualignError)}
+    others = tuple(line for line in found if isinstance(line, Line))
+    return replace(main, others=others, origin=main.origin + "".join(causes))
+
+
+def _voices_in(score: Score, indices: Sequence[int]) -> Iterator[Voice]:
+    """Each part's skyline and written voices, and then each instrument's separated voices."""
+    polyphonic = set()
+    for index in indices:
+        part, label = named(score.parts, index), label_of(score.parts, index)
+        top = skyline(part, score.engraved, label)
+        yield top
+        if len(top.onsets) == len(part.onsets):
+            continue
+        if len(part.onsets) - len(top.onsets) >= SHORTEST_THEME:
+            polyphonic.add(index)
+        written = np.zeros(len(part.onsets)) if part.voices is None else part.voices
+        order = written.argsort(kind="stable")
+        voices = np.split(order, np.flatnonzero(np.diff(written[order])) + 1)
+        for number, notes in enumerate(voices, 1):
+            voice = selected(part, notes)
+            origin = f"{label}, " + (f"voice {number}" if len(voices) > 1 else "its highest notes")
+            yield Voice.of(selected(voice, layers_of(voice, score.engraved).tops), origin)
+    for staves in instruments_of(score.parts, indices):
+        if polyphonic.intersection(staves):
+            whole = merged([named(score.parts, index) for index in staves])
+            label = " with ".join(label_of(score.parts, index) for index in staves)
+            yield from _separated_voices(whole, score.engraved, label)
+
+
+def _separated_voices(part: Part, engraved: bool, label: str) -> Iterator[Voice]:
+    numbers = separated(part, engraved)
+    voices = [selected(part, numbers == number) for number in range(MAX_VOICES)]
+    voices = [voice for voice in voices if len(voice.onsets) >= SHORTEST_THEME]
+    for number, voice in enumerate(sorted(voices, key=lambda v: -v.pitches.mean()), 1):
+        yield Voice.of(voice, f"{label}, separated voice {number}")
+
+
+def _distinct(main: Voice, voices: Iterator[Voice]) -> list[Voice]:
+    """Leave out scraps, and each voice that lies note for note within another. The order stays."""
+
+    def notes_of(voice: Voice) -> bytes:
+        return np.column_stack([voice.onsets, voice.pitches]).tobytes()
+
+    long_enough = [voice for voice in voices if len(voice.onsets) >= SHORTEST_THEME]
+    seen, kept = [notes_of(main)], set()
+    for voice in sorted(long_enough, key=lambda voice: -len(voice.onsets)):
+        notes = notes_of(voice)
+        if not any(notes in other for other in seen[:_MOST_COMPARED]):
+            seen.append(notes)
+            kept.add(voice)
+    return [voice for voice in long_enough if voice in kept]
