@@ -11,7 +11,7 @@ from gpualign.core.line import MAX_TICKS, Line, check_size
 from gpualign.core.loops import separate
 from gpualign.core.notation import REST, TICKS, BarShift, Key, Meter, Note, Tempo, spelling_of
 from gpualign.io.objects import score_of
-from gpualign.io.typed import parse_notes
+from gpualign.io.typed import parse_notes, spellings_in
 from gpualign.support.arrays import Floats, Ints
 from gpualign.support.errors import GpualignError
 from gpualign.transcribe.lines import lines_of
@@ -110,7 +110,10 @@ class Melody(Line):
         name : str, optional
             What results call the melody.
         """
-        notes = parse_notes(notes) if isinstance(notes, str) else notes
+        spellings = None
+        if isinstance(notes, str):
+            spellings = spellings_in(notes)
+            notes = parse_notes(notes)
         try:
             table = np.array([(p is None, p or 0, length) for p, length in notes], float)
         except (TypeError, ValueError, OverflowError):
@@ -127,7 +130,10 @@ class Melody(Line):
             meters = (first._replace(start=-missing, bar=0 if missing else 1),)
         given = Key.parse(str(key)) if key else None
         pitches = np.where(rests, REST, pitches)
-        return cls(pitches, _ticks_of(quarters), name=name, key=given, meters=meters)
+        spelled = None if spellings is None else np.array(spellings)
+        return cls(
+            pitches, _ticks_of(quarters), name=name, key=given, meters=meters, spellings=spelled
+        )
 
     @classmethod
     def from_pretty_midi(cls, midi: "PrettyMIDI", *, track: int | str | None = None) -> Self:

@@ -113,7 +113,7 @@ def show(file: str, tree: bool, options: TreeOptions, read: ReadOptions, printer
 
         if as_midi or printer.format != "table":
             raise GpualignError("a tree is drawn as text only; leave out --format or --tree")
-        drawing = tree_text(ga.metric_tree(melody, **options), note_names(melody))
+        drawing = tree_text(ga.metric_tree(melody, **options), melody)
         with printer.stream() as stream:
             print(*map(printable, _description(melody)), "", sep="\n", file=stream)
             Console(file=stream).print(drawing)

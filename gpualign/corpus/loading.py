@@ -63,8 +63,10 @@ def melodies_in(source: MelodyLike, options: ReadOptions) -> tuple[list[Melody],
     if are_notes(source):
         source = Melody.from_notes(str(source), name=" ".join(str(source).split()))
     if isinstance(source, Melody):
-        key = options.get("key") and read_options(options)["key"]
-        return [replace(source, key=key) if key else source], []  # type: ignore[arg-type]
+        if options.get("key"):
+            main, *others = (replace(x, key=read_options(options)["key"]) for x in source.lines)  # type: ignore[arg-type]
+            source = replace(main, others=tuple(others))
+        return [source], []
     tunes, part = _tunes_in(source, options := read_options(options))
     if part and options["track"] is None:
         options["track"] = "all"

@@ -13,11 +13,21 @@ _FLATTEST = (-3, -5)
 def note_names(melody: Line) -> list[str]:
     """`"G#4"` or `"rest"`, for each note or rest."""
     pitches = melody.pitches.tolist()
-    if melody.spellings is not None:
-        return list(map(pitch_name, pitches, melody.spellings.tolist()))
+    if melody.spellings is None:
+        return list(map(pitch_names(melody).__getitem__, pitches))
+    return list(map(pitch_name, pitches, melody.spellings.tolist()))
+
+
+def pitch_names(melody: Line) -> dict[int, str]:
+    """A name for any pitch, such as a chord note: as the melody last writes it, or from its key."""
     key = key_of(melody)
     flattest = key.spelling + _FLATTEST[key.minor]
-    return [pitch_name(pitch, spelling_of(pitch, flattest)) for pitch in pitches]
+    spellings = {pitch: spelling_of(pitch, flattest) for pitch in range(12)}
+    if melody.spellings is not None:
+        notes = melody.pitches != REST
+        written = (melody.pitches[notes] % 12).tolist(), melody.spellings[notes].tolist()
+        spellings.update(zip(*written, strict=True))
+    return {pitch: pitch_name(pitch, spellings[pitch % 12]) for pitch in range(REST, 128)}
 
 
 def key_name(melody: Line) -> str:

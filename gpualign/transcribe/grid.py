@@ -35,10 +35,12 @@ def rounded(onsets: Floats) -> Grid:
     return Grid(ticks)
 
 
-def exact_grid(onsets: Floats, ends: Floats) -> Grid | None:
+def exact_grid(onsets: Floats, ends: Floats, *, rescale: bool = True) -> Grid | None:
     """Return the grid on which the onsets lie, or None if they are an unquantised performance."""
     ticks = np.empty(len(onsets), np.int64)
     fits, lag, values = _fit(onsets, ends, ticks)
+    if not rescale:
+        return Grid(ticks, lag) if fits else None
     # A scale such as 5/4 leaves every onset on some tick, but no interval a note value.
     count = len(ticks)
     if fits and (count < MIN_TO_RESCALE or values > 0.7 * count):

@@ -12,7 +12,7 @@ from gpualign.support.errors import GpualignError, attempt
 from gpualign.transcribe.keyboard import instruments_of
 from gpualign.transcribe.notate import notate
 from gpualign.transcribe.parts import asked_for, label_of, named
-from gpualign.transcribe.separation import MAX_VOICES, separated
+from gpualign.transcribe.separation import NO_VOICE, separated
 from gpualign.transcribe.skyline import layers_of, skyline
 from gpualign.transcribe.voice import Voice, merged, selected
 
@@ -45,7 +45,8 @@ def lines_of(
 
 def _with_others(main: Line, score: Score, voices: list[Voice]) -> Line:
     """A voice past a limit costs only itself, and the main line's `origin` says so."""
-    found = [attempt(notate, voice, score, main.name, main.key) for voice in voices]
+    barred = bool(main.meters)
+    found = [attempt(notate, voice, score, main.name, main.key, barred) for voice in voices]
     causes = {f"; a line is left out: {e}": None for e in found if isinstance(e, GpualignError)}
     others = tuple(line for line in found if isinstance(line, Line))
     return replace(main, others=others, origin=main.origin + "".join(causes))
@@ -62,11 +63,7 @@ def _voices_in(score: Score, indices: Sequence[int]) -> Iterator[Voice]:
             continue
         if len(part.onsets) - len(top.onsets) >= SHORTEST_THEME:
             polyphonic.add(index)
-        written = np.zeros(len(part.onsets)) if part.voices is None else part.voices
-        order = written.argsort(kind="stable")
-        voices = np.split(order, np.flatnonzero(np.diff(written[order])) + 1)
-        for number, notes in enumerate(voices, 1):
-            voice = selected(part, notes)
+        for number, voice in enumerate(voices := _written_voices(part), 1):
             origin = f"{label}, " + (f"voice {number}" if len(voices) > 1 else "its highest notes")
             yield Voice.of(selected(voice, layers_of(voice, score.engraved).tops), origin)
     for staves in instruments_of(score.parts, indices):
@@ -76,10 +73,18 @@ def _voices_in(score: Score, indices: Sequence[int]) -> Iterator[Voice]:
             yield from _separated_voices(whole, score.engraved, label)
 
 
+def _written_voices(part: Part) -> list[Part]:
+    if part.voices is None:
+        return [part]
+    order = part.voices.argsort(kind="stable")
+    edges = np.flatnonzero(np.diff(part.voices[order])) + 1
+    return [selected(part, notes) for notes in np.split(order, edges)]
+
+
 def _separated_voices(part: Part, engraved: bool, label: str) -> Iterator[Voice]:
     numbers = separated(part, engraved)
-    voices = [selected(part, numbers == number) for number in range(MAX_VOICES)]
-    voices = [voice for voice in voices if len(voice.onsets) >= SHORTEST_THEME]
+    sizes = np.bincount(numbers[numbers != NO_VOICE])
+    voices = [selected(part, numbers == n) for n in np.flatnonzero(sizes >= SHORTEST_THEME)]
     for number, voice in enumerate(sorted(voices, key=lambda v: -v.pitches.mean()), 1):
         yield Voice.of(voice, f"{label}, separated voice {number}")
 

@@ -19,22 +19,29 @@ MAX_QUARTERS = 200_000
 TOO_LONG = f"the melody is over the limit of {MAX_QUARTERS:,} quarter notes"
 
 
-def notate(voice: Voice, score: Score, name: str = "", key: Key | None = None) -> Line:
-    """Quantise a voice of a score into a `Line` that runs from its first note to its last."""
+def notate(
+    voice: Voice, score: Score, name: str = "", key: Key | None = None, barred: bool = False
+) -> Line:
+    """Quantise a voice of a score into a `Line` that runs from its first note to its last.
+
+    `barred` says that the file's beat and bar lines are known to be right.
+    """
     onsets, ends = np.ascontiguousarray(voice.onsets), np.ascontiguousarray(voice.ends)
     _check(onsets, ends)
-    grid = rounded(onsets) if score.engraved else exact_grid(onsets, ends)
+    grid = rounded(onsets) if score.engraved else exact_grid(onsets, ends, rescale=not barred)
     times, opening = None, min([part.onsets[0] for part in score.parts] or onsets[:1])
     if grid:
         ticks, source = grid.ticks, ENGRAVED if score.engraved else ON_GRID
         held = held_ticks(grid, onsets, ends)
-        meters = meters_of(score.meters, ticks, opening) if _keeps_bars(grid, score) else ()
+        meters = (
+            meters_of(score.meters, ticks, opening) if barred or _keeps_bars(grid, score) else ()
+        )
         tempos = tempos_of(score.tempos, grid)
     else:
         times = seconds_at(tempo_map(score.tempos), np.array([onsets, ends]))
         qpm = 60 * (onsets[-1] - onsets[0]) / (times[0, -1] - times[0, 0])
         downbeat = score.meters[0].time if score.meters else 0.0
-        ticks, free = quantise(onsets, qpm, downbeat)
+        ticks, free = quantise(onsets, qpm, downbeat, to_click=barred)
         ticks, source = ticks + round(downbeat * TICKS), PLAYED
         held = _held(onsets, ends, ticks)
         meters = () if free else meters_of(score.meters, ticks, opening)

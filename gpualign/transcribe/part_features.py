@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from gpualign.core.notation import pitch_name
+from gpualign.core.notation import SCALES, pitch_name
 from gpualign.core.score import Part
 from gpualign.support.arrays import Floats, Ints
 from gpualign.support.jit import jit
@@ -88,8 +88,10 @@ class PartFeatures(NamedTuple):
         )
 
     def __str__(self) -> str:
+        pitch = round(self.pitch)
+        natural = pitch - (pitch % 12 not in SCALES[0])  # An accidental would depend on the key.
         return (
-            f"around {pitch_name(round(self.pitch))}, moving {self.moving:.0%} of the time, "
+            f"around {pitch_name(natural)}, moving {self.moving:.0%} of the time, "
             f"{self.steps:.0%} steps, {self.chordal:.0%} chord notes"
             + (", named like a tune" if self.named > 0 else "")
         )

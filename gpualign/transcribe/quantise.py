@@ -39,13 +39,13 @@ class Quantised(NamedTuple):
     """True if the ticks follow a tracked beat, False if the file's beat from `downbeat`."""
 
 
-def quantise(onsets: Floats, qpm: float, downbeat: float) -> Quantised:
+def quantise(onsets: Floats, qpm: float, downbeat: float, *, to_click: bool = False) -> Quantised:
     """Quantise two or more onsets, given in the file's quarter notes at the mean tempo `qpm`."""
     quarter = 60 / min(max(qpm, 20), 400)
     times = (onsets - downbeat) * quarter
     bounds = np.full(len(times), np.inf)
     clicked = _best(times, _click_hypotheses(times[0], quarter), bounds)
-    if clicked.cost / len(times) - np.log(np.diff(times)).mean() > MAX_CLICK_COST:
+    if not to_click and clicked.cost / len(times) - np.log(np.diff(times)).mean() > MAX_CLICK_COST:
         free = _free_beat(times, bounds)
         if free.cost < clicked.cost:
             return _aligned_to_file(_ticks(times, _retracked(times, free)), times / quarter * TICKS)

@@ -75,3 +75,23 @@ def test_motifs_lists_tree_motives_with_their_bars(run):
     typed = "C4 D E C G:4 A:2 B:2 C4 D E C"
     found = records(run("motifs", typed, "--method", "tree", "--format", "json"))
     assert [(each["motive"], each["first_bar"]) for each in found] == [(1, 1), (1, 4)]
+
+
+def test_show_lists_the_lines_and_spells_notes_as_written(run, tmp_path):
+    bars = "".join(f"={bar}\t={bar}\n2C#\t2g#\n2GG#\t2b#\n" for bar in range(7, 11))
+    head = '**kern\t**kern\n*I"Cello\t*I"Soprano\n*M4/4\t*M4/4\n'
+    (tmp_path / "duet.krn").write_text(f"{head}{bars}*-\t*-\n")
+    shown = run("show", tmp_path / "duet.krn").stdout
+    assert "2. part 2 'Cello': 8 notes and rests in bars 7–10" in shown
+    assert "G#4" in shown
+    assert "B#4" in run("show", tmp_path / "duet.krn", "--tree").stdout
+
+
+def test_one_tune_of_a_book_is_parsed_alone(run, monkeypatch):
+    from gpualign.io.abc import read
+
+    parse, parsed = read._score_in, []
+    monkeypatch.setattr(read, "_score_in", lambda *tune: parsed.append(tune) or parse(*tune))
+    assert "tunes.abc#2" in run("show", EXAMPLES / "tunes.abc#2").stdout
+    assert len(parsed) == 1
+    assert "there is no tune 999" in run("show", EXAMPLES / "tunes.abc#999").stderr

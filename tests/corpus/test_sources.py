@@ -75,7 +75,7 @@ def test_one_tune_of_many_is_chosen_by_number():
     assert ga.load(f"{EXAMPLES}/tunes.abc#3").notes == tunes[2].notes
     with pytest.raises(ga.GpualignError, match=r"choose one, as in .*tunes.abc#1"):
         ga.load(EXAMPLES / "tunes.abc")
-    with pytest.raises(ga.GpualignError, match="no such tune"):
+    with pytest.raises(ga.GpualignError, match="there is no tune 999"):
         ga.load(f"{EXAMPLES}/tunes.abc#999")
 
 

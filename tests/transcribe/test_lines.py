@@ -113,3 +113,12 @@ def test_a_real_piano_piece_has_one_main_line_in_any_layout(datasets, suffix):
     score = score_at(datasets / f"k265/whole/K265.{suffix}")
     lines = [main_line(score, layout(score)) for layout in LAYOUTS.values()]
     assert all(line.notes == lines[0].notes for line in lines)
+
+
+def test_an_inner_line_keeps_the_bars_of_the_main_one():
+    tune = tune_of(0)
+    offbeats = np.arange(40) * 1.25 + 0.5
+    inner = part_of(np.column_stack([offbeats, offbeats + 1, np.resize([50, 52, 53], 40)]))
+    score = Score([replace(tune, name="Melody"), inner], (MeterMark(0, 4, 4),))
+    ((line,),) = (main.others for main in lines_of(voices_of(score), score))
+    assert np.array_equal(line.bars_at(line.onsets[:-1][line.pitches >= 0]), offbeats // 4 + 1)
