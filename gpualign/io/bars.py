@@ -32,7 +32,7 @@ class WrittenNote(NamedTuple):
     """Its place on the line of fifths, as in `Part.spellings`."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Bar:
     """What lies between two bar lines, in all staves. A pickup is a short bar."""
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import gpualign as ga
 from gpualign.core.notation import TICKS, Meter, Tempo
 from gpualign.io.midi.write import midi_bytes, to_pretty_midi
+from gpualign.io.objects import score_of
 from gpualign.melody import Melody
 from gpualign.support.errors import GpualignError
 from tests.io import scores
@@ -129,3 +130,14 @@ def test_a_bare_music21_stream_serves_too():
 
     notes = [harmony.ChordSymbol("C7"), note.Note("C4"), note.Rest(), note.Note("E4", type="half")]
     assert ga.load(stream.Stream(notes)).notes == [(60, 1), (None, 1), (64, 2)]
+
+
+def test_a_music21_score_keeps_voices_spelling_and_bar_numbers():
+    from music21 import converter
+
+    voices = [scores.note(name, 18, f"<voice>{name[-1]}</voice>") for name in ("E#5", "G#4")]
+    xml = scores.musicxml("<backup><duration>18</duration></backup>".join(voices))
+    stream = converter.parse(xml.replace("<measure>", '<measure number="7">'), format="musicxml")
+    [part] = (score := score_of(stream)).parts
+    assert (part.spellings.tolist(), score.bar_numbers) == ([8, 11], ((0, 7),))
+    assert sorted(part.voices) == [0, 1]

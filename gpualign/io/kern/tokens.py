@@ -41,7 +41,7 @@ def events_in(token: str) -> list[Event]:
             raise GpualignError(f"{text!r} has no duration")
         if len(set(lengths)) > 1 or ("r" not in text and len(names) > 1):
             raise GpualignError(f"{text!r} is not a note or a rest")
-        length = _length_of(*lengths[0], text.count(".")) if lengths else events[0].length
+        length = _length_of(text.count("."), *lengths[0]) if lengths else events[0].length
         if "r" in text or not names:
             events.append(Event(length, None, 0, tied=False, lacks_pitch="r" not in text))
             continue
@@ -54,7 +54,7 @@ def events_in(token: str) -> list[Event]:
     return events
 
 
-def _length_of(reciprocal: str, wholes: str, dots: int) -> int:
+def _length_of(dots: int, reciprocal: str, wholes: str) -> int:
     """`4` is a quarter of a whole note, `3%2` a third of two, `0` a breve and `00` a long."""
     if len(reciprocal) > 4 or len(wholes) > 4 or dots > 8:
         raise GpualignError("a duration is out of range")

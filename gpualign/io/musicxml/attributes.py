@@ -53,7 +53,7 @@ class Attributes:
         for child in attributes:
             match child.tag:
                 case "divisions":
-                    self.divisions = number_of("divisions", child.text or "", attributes)
+                    self.divisions = number_of("divisions", child.text or "")
                 case "time":
                     self.meter = _meter(child)
                 case "key" if child.find("fifths") is not None:
@@ -75,11 +75,11 @@ class Attributes:
     def _addressed(self, setting: Element, default: str | None = None) -> list[Staff]:
         if (number := setting.get("number") or default) is None:
             return [self._all_staves, *self.staves.values()]
-        return [self.staff(int(number_of("staff", number, setting)))]
+        return [self.staff(int(number_of("staff", number)))]
 
 
 def _whole(parent: Element, tag: str) -> int:
-    return round(number_of(tag, parent.findtext(tag) or "0", parent))
+    return round(number_of(tag, parent.findtext(tag) or "0"))
 
 
 def _interval(transpose: Element) -> tuple[int, int]:

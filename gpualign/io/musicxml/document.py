@@ -3,6 +3,7 @@
 import html
 import io
 import zipfile
+from contextlib import suppress
 
 from lxml import etree
 from lxml.etree import _Element as Element
@@ -27,16 +28,12 @@ _RANGES = {
     "diatonic": (-74, 74),
     "octave-change": (-10, 10),
 }
-_PROSE = frozenset(
-    {"work-title", "movement-title", "part-name", "part-abbreviation", "instrument-name"}
-    | {"creator", "rights", "credit-words", "words", "text", "source", "miscellaneous-field"}
-)
 
 
 def score_root(data: bytes) -> Element:
     """The `<score-partwise>` or `<score-timewise>` of a `.musicxml`, `.xml` or `.mxl` file."""
     data = _unzipped(data) if data.startswith(b"PK") else data
-    # Counting in the bytes refuses most large scores without the cost of a parse.
+    # Counting in the bytes refuses a large score without the cost of a parse.
     _check_count(data.count(b"</note>"), "notes and rests")
     root = _parsed(data)
     if etree.QName(root).localname not in ("score-partwise", "score-timewise"):
@@ -44,11 +41,9 @@ def score_root(data: bytes) -> Element:
     if root.tag.startswith("{"):
         for element in root.iter(etree.Element):
             element.tag = element.tag.rpartition("}")[2]
-    _check_count(int(root.xpath("count(*/*/note)")), "notes and rests")
-    _check_count(int(root.xpath("count(part | part/measure | measure | measure/part)")), "measures")
-    for entity in root.iter(etree.Entity):
-        if entity.getparent().tag not in _PROSE:
-            raise refusal(entity.getparent(), f"the entity {entity.text[:40]} is not expanded")
+    _check_count(int(root.xpath("count(*) + count(*/*)")), "measures")
+    for entity in root.iterchildren(etree.Entity):
+        raise refusal(root, f"the entity {entity.text[:40]} is not expanded")
     return root
 
 
@@ -56,18 +51,15 @@ def refusal(element: Element, cause: str) -> GpualignError:
     return GpualignError(f"line {element.sourceline}: {cause}")
 
 
-def number_of(tag: str, text: str | None, parent: Element) -> float:
+def number_of(tag: str, text: str | None) -> float:
     """The value of a numeric element, whose name is `tag` and whose content is `text`."""
-    least, most = _RANGES[tag]
-    try:
-        if least <= (number := float(text or "")) <= most:
-            return number
-    except ValueError:
-        pass
     if text is None:
-        raise refusal(parent, f"<{parent.tag}> has no <{tag}>")
-    place = next(parent.iter(tag), parent)
-    raise refusal(place, f"<{tag}> holds {text[:20]!r}, not a number from {least} to {most:,.0f}")
+        raise GpualignError(f"<{tag}> is missing")
+    least, most = _RANGES[tag]
+    with suppress(ValueError):
+        if least <= (number := float(text)) <= most:
+            return number
+    raise GpualignError(f"<{tag}> holds {text[:20]!r}, not a number from {least} to {most:,.0f}")
 
 
 def text_of(element: Element | None) -> str:

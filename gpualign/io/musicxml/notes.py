@@ -1,63 +1,60 @@
-"""The events of a MusicXML measure, and the written pitch and value of a note."""
+"""What one MusicXML `<note>` says, whatever comes before it."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from functools import lru_cache
 from itertools import accumulate
-from typing import Any
+from typing import NamedTuple
 
 from gpualign.core.notation import semitones_above_c
-from gpualign.io.bars import HALF_TICK, WrittenNote, spelling_of
-from gpualign.io.musicxml.document import Element, number_of, refusal
+from gpualign.io.bars import HALF_TICK, spelling_of
+from gpualign.io.musicxml.document import Element, number_of
+from gpualign.support.errors import GpualignError
 from gpualign.support.table_reader import number_in
 
-MARKS = frozenset({"sound", "metronome", "words", "segno", "coda"})
-
-_STEPS = {step: (semitones_above_c(step), spelling_of(step)) for step in "CDEFGAB"}
 _TYPES = ("maxima", "long", "breve", "whole", "half", "quarter", "eighth", "16th", "32nd", "64th")
 QUARTERS = {name: 32 / 2**place for place, name in enumerate((*_TYPES, "128th", "256th"))}
 
-_EVENTS = MARKS | {"note", "backup", "forward", "attributes", "barline"}
-# These are listed only so that their fields are not taken for those of a note.
-_EVENTS |= {"direction", "harmony", "figured-bass"}
-_FIELDS = frozenset(
-    {"step", "alter", "octave", "duration", "voice", "staff"}
-    | {"chord", "grace", "cue", "unpitched", "rest", "notehead"}
-)
-_TAGS = (*_EVENTS, *_FIELDS, "tie", "tied")
-
-Fields = dict[str, Any]
-"""The text of each field of an event, and `start` or `stop` for its ties."""
+NoteRow = tuple[int, float, float, int, bool, int, int]
+"""The fields of a `WrittenNote` in a plain tuple, which is several times quicker to make."""
 
 
-def events_in(measure: Element) -> Iterator[tuple[str, Element, Fields]]:
-    """Each event's tag, element and fields.
-
-    One filtered walk lets libxml2 pass over the layout elements, which are most of a file.
-    """
-    event: tuple[str, Element, Fields] = ("measure", measure, {})
-    fields = event[2]
-    for element in measure.iter(_TAGS):
-        tag = element.tag
-        if tag in _FIELDS:
-            fields[tag] = (element.text or "").strip()
-        elif tag in _EVENTS:
-            yield event
-            event = (tag, element, fields := {})
-        elif (kind := element.get("type")) in ("start", "stop"):
-            fields[kind] = True
-    yield event
+class Note(NamedTuple):
+    duration: float | None
+    """In divisions. A note of a chord may leave this, its staff and its voice to the first."""
+    place: tuple[str, str]
+    """Its staff and voice, as written."""
+    in_chord: bool
+    sounds: bool
+    pitch: int | None
+    """None for a rest, a cue, a slash or a drum."""
+    spelling: int
+    tied: bool
+    headless: bool
 
 
-def written_pitch(
-    note: Element, step: str, alter: str | None, octave: str | None
-) -> tuple[int, int]:
-    """The MIDI pitch and the spelling. Microtones are rounded."""
-    if step.upper() not in _STEPS:
-        raise refusal(note, f"<step> holds {step[:20]!r}, not a letter from A to G")
-    semitones, fifths = _STEPS[step.upper()]
-    sharps = round(number_of("alter", alter or "0", note))
-    c_below = 12 * round(number_of("octave", octave, note) + 1)
-    return c_below + semitones + sharps, fifths + 7 * sharps
+@lru_cache(maxsize=1 << 14)
+def note_from(*names_then_texts: str | None) -> Note:
+    """Read the fields of a note. The cache makes this cheap, as a score has few distinct notes."""
+    half = len(names_then_texts) // 2
+    texts = [(text or "").strip() for text in names_then_texts[half:]]
+    fields = dict(zip(names_then_texts, texts, strict=False))
+    in_chord, head = "chord" in fields, fields.get("notehead")
+    duration, pitch, spelling = None, None, 0
+    if "duration" in fields or not in_chord:
+        duration = number_of("duration", fields.get("duration"))
+    sounds = "rest" not in fields and "cue" not in fields
+    if sounds and "unpitched" not in fields and head != "slash":
+        if (step := fields.get("step", "").upper()) not in tuple("CDEFGAB"):
+            raise GpualignError(f"<step> holds {step[:20]!r}, not a letter from A to G")
+        # Microtones are rounded.
+        sharps = round(number_of("alter", fields.get("alter") or "0"))
+        octave = round(number_of("octave", fields.get("octave")))
+        pitch = 12 * (octave + 1) + semitones_above_c(step) + sharps
+        spelling = spelling_of(step, sharps)
+    place = (fields.get("staff", ""), fields.get("voice", ""))
+    return Note(
+        duration, place, in_chord, sounds, pitch, spelling, "start" in fields, head == "none"
+    )
 
 
 def unrounded_length(note: Element, length: float, divisions: float) -> float:
@@ -71,13 +68,13 @@ def unrounded_length(note: Element, length: float, divisions: float) -> float:
     return written if written > 0 and abs(written - length) * divisions < 0.999 else length
 
 
-def uncovered(hidden: list[WrittenNote], printed: list[WrittenNote]) -> list[WrittenNote]:
+def uncovered(hidden: list[NoteRow], printed: list[NoteRow]) -> list[NoteRow]:
     """Drop hidden notes that start under a printed one, since they play out its ornament."""
-    spans = sorted((n.staff, n.onset, n.onset + n.length) for n in printed)
+    spans = sorted((staff, onset, onset + length) for staff, onset, length, *_ in printed)
     reach = list(accumulate(((staff, end) for staff, _, end in spans), max))
+    starts = ((note, (note[0], note[1] + HALF_TICK)) for note in hidden)
     return [
         note
-        for note in hidden
-        if not (before := bisect_right(spans, (note.staff, note.onset + HALF_TICK)))
-        or reach[before - 1] < (note.staff, note.onset + HALF_TICK)
+        for note, start in starts
+        if not (before := bisect_right(spans, start)) or reach[before - 1] < start
     ]

@@ -1,37 +1,33 @@
 """The notes of one MusicXML part, measure by measure."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import cast
 
 from gpualign.core.notation import Key
-from gpualign.io.bars import HALF_TICK, Bar, WrittenNote
-from gpualign.io.musicxml.attributes import Attributes, Staff
+from gpualign.io.bars import HALF_TICK, Bar
+from gpualign.io.musicxml.attributes import Attributes
 from gpualign.io.musicxml.document import Element, number_of, refusal
-from gpualign.io.musicxml.notes import (
-    MARKS,
-    Fields,
-    events_in,
-    uncovered,
-    unrounded_length,
-    written_pitch,
-)
+from gpualign.io.musicxml.events import MARKS, Event, Fields
+from gpualign.io.musicxml.notes import NoteRow, note_from, uncovered, unrounded_length
 from gpualign.io.musicxml.signs import Signs
+from gpualign.support.errors import GpualignError
 from gpualign.support.table_reader import number_in
 
+_NO_LENGTH = "a length needs a <duration>, and <divisions> before it"
 
-class Run(NamedTuple):
-    """The notes and rests of a measure from one `<backup>` to the next, which is one voice."""
-
-    end: float
-    last_release: float
-    """Where its last note ends, or 0 if it only rests."""
+Run = tuple[float, float]
+"""Where one voice of a measure ends, and where its last note does, or 0 if it only rests."""
+_Voice = tuple[int, int, int, int]
+"""The index of a staff, that of a voice in it, and its transposition in semitones and in fifths."""
 
 
-class Measure(NamedTuple):
-    """One part's share of a bar."""
+@dataclass(slots=True)
+class Extents:
+    """How far the parts reach in one bar."""
 
-    runs: list[Run]
-    notes: range
-    """The places of its notes among those of the bar."""
+    runs: set[Run] = field(default_factory=set)
+    measures: list[tuple[float, int, int]] = field(default_factory=list)
+    """Where each part's measure ends, and the start and stop of its notes among the bar's."""
 
 
 class PartReader:
@@ -39,92 +35,102 @@ class PartReader:
         self.attributes = Attributes(divisions)
         self.signature: Key | None = None
         self._bars, self._signs, self._first_staff = bars, Signs(bars), first_staff
-        self._pitches: dict[tuple[str, str | None, str | None], tuple[int, int]] = {}
-        self._staves: dict[str | None, tuple[int, Staff]] = {}
-        self._printed: list[WrittenNote] = []
-        self._hidden: list[WrittenNote] = []
+        self._voices: dict[tuple[str, str], _Voice] = {}
+        self._hidden: list[NoteRow] = []
 
-    def read_measure(self, measure: Element, at: int) -> Measure:
+    def read_measure(self, events: list[Event], at: int, extents: Extents) -> None:
         """Add the measure's notes and marks to bar `at`."""
         bar, divisions = self._bars[at], self.attributes.divisions
-        self._signs.open_bar(at)
-        runs = self._read_events(measure, at, unround=False)
-        if abs(max(run.end for run in runs) - bar.full_length) > HALF_TICK:
-            # The cause may be divisions that are too coarse for the measure's note values.
+        notes, first = cast("list[NoteRow]", bar.notes), len(bar.notes)
+        bar.endings = bar.endings or self._signs.endings
+        runs = self._read_events(events, at, notes, False)
+        error = abs((end := max(runs)[0]) - bar.full_length)
+        if HALF_TICK < error < len(events) / (self.attributes.divisions or 1):
+            # The cause may be note values that were rounded to whole divisions.
+            del notes[first:], self._hidden[:]
             self.attributes.divisions = divisions
-            runs = self._read_events(measure, at, unround=True)
-        first = len(bar.notes)
-        bar.notes += self._printed
+            end = max(runs := self._read_events(events, at, notes, True))[0]
         if self._hidden:
-            bar.notes += uncovered(self._hidden, self._printed)
-        return Measure(runs, range(first, len(bar.notes)))
+            notes += uncovered(self._hidden, notes[first:])
+            self._hidden.clear()
+        extents.runs.update(runs)
+        extents.measures.append((end, first, len(notes)))
 
-    def _read_events(self, measure: Element, at: int, *, unround: bool) -> list[Run]:
-        bar, attributes, runs = self._bars[at], self.attributes, []
-        meter, stem = attributes.meter, Fields()
+    def _read_events(
+        self, events: list[Event], at: int, notes: list[NoteRow], unround: bool
+    ) -> list[Run]:
+        bar, attributes, voices, runs = self._bars[at], self.attributes, self._voices, []
+        meter, divisions, stem = attributes.meter, attributes.divisions, None
         now = onset = end = release = rounding = 0.0
-        self._printed, self._hidden = [], []
-        for tag, element, fields in events_in(measure):
-            if tag == "note" and "grace" not in fields:
-                if in_chord := "chord" in fields and stem:
-                    # A chord's first note gives the voice, staff and length that others leave out.
-                    for name in ("voice", "staff", "duration"):
-                        fields.setdefault(name, stem.get(name))
-                length = duration = self._duration(element, fields)
-                if unround:
-                    length = unrounded_length(element, duration, attributes.divisions or 1)
-                if not in_chord:
-                    onset, stem, rounding = now, fields, rounding + length - duration
-                    end = now = now + length
-                if "rest" not in fields and "cue" not in fields:
-                    release = now
-                    if "unpitched" not in fields:
-                        self._add_note(element, fields, onset, length)
-            elif tag == "backup":
-                runs.append(Run(end, release))
-                # Exporters often back up by a whole bar from within a short one.
-                now = max(now - rounding - self._duration(element, fields), 0.0)
-                end, release, rounding, stem = 0.0, 0.0, 0.0, {}
-            elif tag == "forward":
-                now += self._duration(element, fields)
-                end = max(end, min(now, 4 * meter.beats / meter.unit) if meter else now)
-            elif tag == "attributes":
-                attributes.read(element)
-                meter = meter if now else attributes.meter
-            elif tag == "barline":
-                self._signs.read_barline(element, at, not now)
-            elif tag in MARKS:
-                self._signs.read_mark(element, at, not now)
+        try:
+            for tag, element, fields in events:
+                if tag == "note" and "grace" not in fields:
+                    note = note_from(*fields, *fields.values())
+                    duration, place, in_chord, sounds, pitch, spelling, tied, headless = note
+                    if in_chord and stem:
+                        duration = duration or stem.duration
+                        place = (place[0] or stem.place[0], place[1] or stem.place[1])
+                    if duration is None or divisions is None:
+                        raise GpualignError(_NO_LENGTH)
+                    length = duration / divisions
+                    if unround:
+                        length = unrounded_length(element, length, divisions)
+                    if not (in_chord and stem):
+                        onset, stem = now, note
+                        rounding += length - duration / divisions
+                        end = now = now + length
+                        release = now if sounds else release
+                    if pitch is None or not (voice := voices.get(place) or self._voice(place)):
+                        continue
+                    staff, index, semitones, fifths = voice
+                    row = (staff, onset, length, pitch + semitones, tied, index, spelling + fifths)
+                    if headless or element.get("print-object") == "no":
+                        self._add_hidden(row, element, fields, notes)
+                    else:
+                        notes.append(row)
+                elif tag == "backup":
+                    runs.append((end, release))
+                    # Exporters often back up by a whole bar from within a short one.
+                    now -= _length(fields, divisions)
+                    now = now - rounding if min(now, now - rounding) > 1e-9 else 0.0
+                    end, release, rounding, stem = 0.0, 0.0, 0.0, None
+                elif tag == "forward":
+                    now += _length(fields, divisions)
+                    end = max(end, min(now, 4 * meter.beats / meter.unit) if meter else now)
+                elif tag == "attributes":
+                    attributes.read(element)
+                    voices.clear()
+                    meter, divisions = meter if now else attributes.meter, attributes.divisions
+                elif tag == "barline":
+                    self._signs.read_barline(element, at, not now)
+                elif tag in MARKS:
+                    self._signs.read_mark(element, at, not now)
+        except GpualignError as error:
+            raise refusal(element, str(error)) from None
         bar.meter = bar.meter or meter
-        return [*runs, Run(end, release)]
+        runs.append((end, release))
+        return runs
 
-    def _duration(self, element: Element, fields: Fields) -> float:
-        if self.attributes.divisions is None:
-            raise refusal(element, "no <divisions> comes before the first duration")
-        return number_of("duration", fields.get("duration"), element) / self.attributes.divisions
+    def _voice(self, place: tuple[str, str]) -> _Voice | None:
+        """None where the staff shows drums or slashes."""
+        number = int(number_of("staff", place[0] or "1"))
+        staff = self.attributes.staff(number)
+        if staff.percussion or staff.slashes:
+            return None
+        self.signature = self.signature or self.attributes.sounding_key(staff)
+        index = staff.voices.setdefault(place[1] or "1", len(staff.voices))
+        self._voices[place] = (self._first_staff + number - 1, index, staff.semitones, staff.fifths)
+        return self._voices[place]
 
-    def _add_note(self, note: Element, fields: Fields, onset: float, length: float) -> None:
-        if (label := fields.get("staff")) not in self._staves:
-            number = int(number_of("staff", label or "1", note))
-            self._staves[label] = self._first_staff + number - 1, self.attributes.staff(number)
-        index, staff = self._staves[label]
-        head = fields.get("notehead")
-        if staff.percussion or staff.slashes or head == "slash":
-            return
-        is_hidden = head == "none" or note.get("print-object") == "no"
-        if is_hidden and number_in(note.get("dynamics", "")) == 0:
-            return
-        name = (fields.get("step", ""), fields.get("alter"), fields.get("octave"))
-        if name not in self._pitches:
-            self._pitches[name] = written_pitch(note, *name)
-        pitch, spelling = self._pitches[name]
-        pitch, spelling = pitch + staff.semitones, spelling + staff.fifths
-        if not 0 <= pitch <= 127:
-            raise refusal(note, "a note is outside the range of MIDI pitches")
-        if not staff.voices:
-            self.signature = self.signature or self.attributes.sounding_key(staff)
-        voice = staff.voices.setdefault(fields.get("voice") or "1", len(staff.voices))
-        tied = "start" in fields
-        # A hidden note that carries a tie from one voice to another is part of a printed note.
-        notes = self._hidden if is_hidden and not tied and "stop" not in fields else self._printed
-        notes.append(WrittenNote(index, onset, length, pitch, tied, voice, spelling))
+    def _add_hidden(
+        self, row: NoteRow, note: Element, fields: Fields, notes: list[NoteRow]
+    ) -> None:
+        if number_in(note.get("dynamics", "")) != 0:
+            # A hidden note that carries a tie from one voice to another is part of a printed one.
+            (notes if "start" in fields or "stop" in fields else self._hidden).append(row)
+
+
+def _length(fields: Fields, divisions: float | None) -> float:
+    if divisions is None:
+        raise GpualignError(_NO_LENGTH)
+    return number_of("duration", fields.get("duration")) / divisions

@@ -7,16 +7,17 @@ from typing import NamedTuple
 from gpualign.core.score import Score
 from gpualign.io.bars import SLACK, Bar, Sheet
 from gpualign.io.musicxml.document import Element, score_root, text_of
+from gpualign.io.musicxml.events import events_by_measure
 from gpualign.io.musicxml.lengths import set_lengths
-from gpualign.io.musicxml.part import Measure, PartReader
+from gpualign.io.musicxml.part import Extents, PartReader
 from gpualign.io.sheets import score_of
 from gpualign.support.table_reader import number_in
 
 
 class _Part(NamedTuple):
-    id: str | None
-    measures: list[tuple[int, Element]]
-    """The index of each bar that the part has, and the element that holds its notes there."""
+    element: Element
+    places: list[int]
+    """The index of the bar that each of its measures belongs to."""
 
 
 def read_musicxml(data: bytes, repeats: bool | None) -> Iterator[Score]:
@@ -34,44 +35,50 @@ def parse_musicxml(data: bytes) -> Sheet:
         [], [Bar() for _ in headers], title=", ".join(dict.fromkeys(filter(None, titles)))
     )
     sheet.instruments = []
-    measures: list[list[Measure]] = [[] for _ in headers]
+    extents = [Extents() for _ in headers]
     divisions = None
     for player, part in enumerate(parts):
         reader = PartReader(sheet.bars, len(sheet.staves), divisions)
-        for at, measure in part.measures:
-            measures[at].append(reader.read_measure(measure, at))
-        _add_staves(sheet, listed.get(part.id), max(reader.attributes.staves, default=0))
+        for at, events in zip(part.places, events_by_measure(part.element), strict=True):
+            reader.read_measure(events, at, extents[at])
+        _add_staves(
+            sheet, listed.get(part.element.get("id")), max(reader.attributes.staves, default=0)
+        )
         sheet.instruments += [player] * (len(sheet.staves) - len(sheet.instruments))
         sheet.signature = sheet.signature or reader.signature
         divisions = reader.attributes.divisions
-    set_lengths(sheet.bars, headers, measures)
+    set_lengths(sheet.bars, headers, extents)
     _number_bars(sheet.bars, headers)
     return sheet
 
 
 def _timewise(root: Element) -> tuple[list[Element], list[_Part]]:
+    """Regroup the contents of each measure by part, as a partwise score has them."""
     headers = root.findall("measure")
-    ids = [entry.get("id") for entry in root.iterfind("part-list/score-part")]
-    parts = {name: _Part(name, []) for name in ids}
+    parts: dict[str, _Part] = {}
     for at, header in enumerate(headers):
-        for part in header.iterfind("part"):
-            name = part.get("id")
-            parts.setdefault(name, _Part(name, [])).measures.append((at, part))
-    return headers, list(parts.values())
+        for content in header.findall("part"):
+            if (name := content.get("id", "")) not in parts:
+                parts[name] = _Part(root.makeelement("part", id=name), [])
+            content.tag = "measure"
+            parts[name].element.append(content)
+            parts[name].places.append(at)
+    listed = (entry.get("id") for entry in root.iterfind("part-list/score-part"))
+    return headers, [parts[name] for name in dict.fromkeys([*listed, *parts]) if name in parts]
 
 
 def _partwise(root: Element) -> tuple[list[Element], list[_Part]]:
     """Measures line up by position, or by their numbers in a part that leaves some out."""
-    found = [(part.get("id"), part.findall("measure")) for part in root.iterfind("part")]
-    headers = max((measures for _, measures in found), key=len, default=[])
+    found = [(part, part.findall("measure")) for part in root.iterfind("part")]
+    headers: list[Element] = max((measures for _, measures in found), key=len, default=[])
     numbered = {header.get("number"): at for at, header in enumerate(headers)}
     parts = []
-    for name, measures in found:
+    for part, measures in found:
         places = list(range(len(measures)))
         if len(measures) < len(headers) == len(numbered):
             by_number = [numbered.get(measure.get("number"), -1) for measure in measures]
             places = by_number if by_number == sorted(set(by_number) - {-1}) else places
-        parts.append(_Part(name, list(zip(places, measures, strict=True))))
+        parts.append(_Part(part, places))
     return headers, parts
 
 

@@ -3,9 +3,10 @@
 import re
 
 from gpualign.io.bars import MAX_PASSES, Bar
-from gpualign.io.musicxml.document import Element, refusal
+from gpualign.io.musicxml.document import Element
 from gpualign.io.musicxml.notes import QUARTERS
 from gpualign.io.repeats import SIGNS, sign_in
+from gpualign.support.errors import GpualignError
 from gpualign.support.table_reader import number_in
 
 
@@ -14,10 +15,7 @@ class Signs:
 
     def __init__(self, bars: list[Bar]) -> None:
         self._bars = bars
-        self._endings: frozenset[int] = frozenset()
-
-    def open_bar(self, at: int) -> None:
-        self._bars[at].endings = self._bars[at].endings or self._endings
+        self.endings: frozenset[int] = frozenset()
 
     def read_barline(self, barline: Element, at: int, is_at_start: bool) -> None:
         bar, repeat, ending = self._bars[at], barline.find("repeat"), barline.find("ending")
@@ -26,20 +24,20 @@ class Signs:
         if repeat is not None and repeat.get("direction") == "forward":
             # A sign on the right bar line opens the next bar.
             if location != "right":
-                bar.opens_repeat, self._endings = True, frozenset()
+                bar.opens_repeat, self.endings = True, frozenset()
             elif at + 1 < len(self._bars):
                 self._bars[at + 1].opens_repeat = True
         if ending is not None and ending.get("type") == "start":
-            bar.endings = self._endings = _passes_in(ending.get("number") or ending.text or "")
+            bar.endings = self.endings = _passes_in(ending.get("number") or ending.text or "")
         elif ending is not None:
-            self._endings = frozenset()
+            self.endings = frozenset()
         if repeat is not None and repeat.get("direction") == "backward":
             if not re.fullmatch(r"\d{1,12}", times := repeat.get("times", "2").strip()):
-                raise refusal(repeat, f"{times[:20]!r} is not a number of times to repeat")
+                raise GpualignError(f"{times[:20]!r} is not a number of times to repeat")
             if location == "left" and at:
                 self._bars[at - 1].passes = max(int(times), 2)
             else:
-                bar.passes, self._endings = max(int(times), 2), frozenset()
+                bar.passes, self.endings = max(int(times), 2), frozenset()
         if not is_left and at + 1 < len(self._bars):
             bar = self._bars[at + 1]
         bar.signs |= {glyph.tag for glyph in barline.iter("segno", "coda")}
