@@ -4,14 +4,14 @@ A setting holds for its channel in every track of the same port, from its tick o
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from operator import itemgetter
 
 import numpy as np
 
-from gpualign.io.midi.repair import CONTROL, PROGRAM, Setting
+from gpualign.io.midi.repair import CONTROL, PROGRAM, Setting, Track
 from gpualign.support.arrays import Bools, Ints
 
 _DRUM_CHANNEL = 9
@@ -51,6 +51,11 @@ class Channel:
     has_mpe_bend_range: bool = False
     history: list[tuple[int, bool, int]] = field(default_factory=list)
     """The tick, whether it plays drums, and the transposition, at each change."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether its notes always sound at the pitch of their key."""
+        return self.history == [(0, False, 0)]
 
     def record(self, tick: int) -> None:
         state = (self.rhythm_part or self.drum_bank, sum(self.shifts.values()))
@@ -135,9 +140,16 @@ class Port:
             channel.record(tick)
 
 
-def ports_of(tracks: Iterable[tuple[int, list[Setting]]]) -> dict[int, Port]:
-    """The state of each port, from the port number and the settings of each track."""
-    settings = defaultdict[int, list[Setting]](list)
-    for port, some in tracks:
-        settings[port] += some
-    return {port: Port(some) for port, some in settings.items()}
+def ports_of(tracks: Iterable[Track]) -> dict[int, Port]:
+    settings: dict[int, list[Setting]] = {}
+    for track in tracks:
+        settings.setdefault(track.port, []).extend(track.settings)
+    return {port: _port_with(tuple(some)) for port, some in settings.items()}
+
+
+def _port_with(settings: tuple[Setting, ...]) -> Port:
+    return _common_port(settings) if len(settings) < 8 else Port(settings)
+
+
+_common_port = lru_cache(maxsize=256)(Port)
+"""Most files of a collection have the same few settings, or none."""

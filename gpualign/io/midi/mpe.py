@@ -11,7 +11,7 @@ from gpualign.support.arrays import Ints
 
 def is_undeclared_zone(channels: list[Channel], ticks: list[Ints]) -> bool:
     """Whether one track's channels, with notes at these ticks, act as a zone of one instrument."""
-    if len(channels) < 3 or len({channel.program for channel in channels} - {None}) > 1:
+    if len({channel.program for channel in channels} - {None}) > 1:
         return False
     if all(channel.has_mpe_bend_range for channel in channels):
         return True

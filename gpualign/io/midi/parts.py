@@ -1,9 +1,7 @@
 """The pitched parts of a MIDI file: one for each channel of each track, or for each MPE zone."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -22,47 +20,53 @@ _CHORD_SPREAD = 0.1
 
 def parts_of(tracks: list[Track], parsed: list[Any], quarters: Callable[[Any], Any]) -> list[Part]:
     """`parsed` holds symusic's tracks: one for each channel of each of `tracks`, in their order."""
-    ports = ports_of((track.port, track.settings) for track in tracks)
-    # Some programs save each channel of a zone as a track of its own.
-    is_split = all(track.channels.bit_count() < 2 for track in tracks)
-    groups, remaining = defaultdict[object, list[Part]](list), iter(parsed)
+    ports, first = ports_of(tracks), 0
+    groups: dict[tuple[int | None, ...], list[Part]] = {}
     for at, track in enumerate(tracks):
-        own = list(islice(remaining, track.channels.bit_count()))
-        tables = [each.notes.numpy() for each in own]
-        channels = [ports[track.port][int(notes["velocity"][0]) & 0x0F] for notes in tables]
-        is_zone = is_undeclared_zone(channels, [notes["time"] for notes in tables])
+        if not (count := track.channels.bit_count()):
+            continue
+        name, port = parsed[first].name, ports[track.port]
+        tables = [each.notes.numpy() for each in parsed[first : first + count]]
+        channels = [port[notes["velocity"].item(0) & 0x0F] for notes in tables]
+        is_zone = count > 2 and is_undeclared_zone(channels, [notes["time"] for notes in tables])
         for channel, notes in zip(channels, tables, strict=True):
             in_zone = is_zone or channel.in_zone
-            if part := _part_of(notes, channel, in_zone, quarters):
-                part = replace(part, name=own[0].name, program=_program(track, channel))
-                zone = ("zone", part.program if is_split else at)
-                groups[zone if in_zone else (at, channel.number)].append(part)
+            if not channel.is_plain:
+                notes = _as_sounded(notes, channel, in_zone)
+            if len(notes["time"]):
+                part = _part_of(notes, name, _program(track, channel), channel.number, quarters)
+                # Some programs save each channel of a zone as a track of its own.
+                zone = (at,) if count > 1 else (None, part.program)
+                groups.setdefault(zone if in_zone else (at, channel.number), []).append(part)
+        first += count
     return [joined(parts) for parts in groups.values()]
 
 
+def _as_sounded(notes: dict[str, Ints], channel: Channel, in_zone: bool) -> dict[str, Ints]:
+    """The notes that are not drums, transposed. Channel 10 plays no drums within a zone."""
+    drums, pitches = channel.sounding(notes["time"], notes["pitch"])
+    kept = (~drums | in_zone) & (pitches >= 0) & (pitches < 128)
+    notes = notes | {"pitch": pitches.astype(np.int8)}
+    return {name: column[kept] for name, column in notes.items()}
+
+
 def _part_of(
-    notes: dict[str, Ints], channel: Channel, in_zone: bool, quarters: Callable[[Any], Any]
-) -> Part | None:
-    """A zone may include channel 10, which then plays no drums."""
-    if channel.history != [(0, False, 0)]:
-        drums, pitches = channel.sounding(notes["time"], notes["pitch"])
-        kept = (~drums | in_zone) & (pitches >= 0) & (pitches < 128)
-        if not kept.any():
-            return None
-        notes = {name: column[kept] for name, column in notes.items()}
-        notes["pitch"] = pitches[kept].astype(np.int8)
+    notes: dict[str, Ints], name: str, program: int, channel: int, quarters: Callable[[Any], Any]
+) -> Part:
     ticks, lengths, velocities = notes["time"], notes["duration"], notes["velocity"]
     onsets, ends = quarters(ticks.astype(float)), quarters((ticks + lengths).astype(float))
-    part = Part(onsets, ends, notes["pitch"])
-    if UNRELEASED | channel.number in velocities.tobytes() or not lengths.all():
+    part = Part(onsets, ends, notes["pitch"], name, program=program)
+    if UNRELEASED | channel in velocities.tobytes() or np.count_nonzero(lengths) < len(lengths):
         return with_lengths_guessed(part, velocities >= UNRELEASED)
     return part
 
 
 def _program(track: Track, channel: Channel) -> int:
     """Tracks that share a channel may each select a sound. With none selected, a piano plays."""
-    own = (message[1] for _, message in track.settings if message[0] == PROGRAM | channel.number)
-    return next(own, channel.program or 0)
+    for _, message in track.settings:
+        if message[0] == PROGRAM | channel.number:
+            return message[1]
+    return channel.program or 0
 
 
 def with_lengths_guessed(part: Part, unreleased: Bools) -> Part:

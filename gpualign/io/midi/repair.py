@@ -22,6 +22,7 @@ _MAX_SIZE = 14 * MAX_FILE_NOTES
 """A repaired note is two events of seven bytes."""
 
 MAX_SETTINGS = 500_000
+_MAX_SETTING_SIZE = 16
 
 RELEASED, UNRELEASED = 0x40, 0x60
 """A note's velocity is its channel plus one of these, by whether the file ever released it."""
@@ -127,7 +128,9 @@ def _repaired(events: bytes, most_settings: int) -> Track:
         if status == _META:
             port = events[start]
         else:
-            settings.append((tick, status.to_bytes() + events[start:end]))
+            settings.append(
+                (tick, status.to_bytes() + events[start : min(end, start + _MAX_SETTING_SIZE)])
+            )
     return Track(b"MTrk" + size.to_bytes(4) + out[:size], channels, port, settings)
 
 
