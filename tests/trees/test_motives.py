@@ -79,9 +79,9 @@ def test_forests_ignore_repeats_and_still_tell_melodies_apart():
 
 
 def test_the_terminal_tree_has_a_row_for_each_bar():
-    console = Console(width=60)
+    console, melody = Console(width=60), tune("G C:2 D:1/2 E:1/2", "3/4", 1)
     with console.capture() as screen:
-        console.print(tree_text(metric_tree(tune("G C:2 D:1/2 E:1/2", "3/4", 1), prune="none")))
+        console.print(tree_text(metric_tree(melody, prune="none"), melody))
     assert [" ".join(line.split()) for line in screen.get().splitlines()] == [
         "bar tree pitches",
         "├─ 0 (rest rest 0) (rest rest G4)",
