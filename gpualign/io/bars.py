@@ -3,8 +3,10 @@
 Times are in quarter notes.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import NamedTuple
 
 from gpualign.core.notation import TICKS, Key, Meter
@@ -116,6 +118,14 @@ def meter_changes(marks: Iterable[MeterMark]) -> tuple[MeterMark, ...]:
                 continue
         changes.append(mark)
     return tuple(changes)
+
+
+def place_notes(notes: Iterable[WrittenNote], bars: list[Bar]) -> None:
+    """Add notes, whose onsets count from the start of the piece, to the bars they start in."""
+    lines = [0.0, *accumulate(bar.length for bar in bars[:-1])]
+    for note in notes:
+        at = max(bisect_right(lines, note.onset + HALF_TICK) - 1, 0)
+        bars[at].notes.append(note._replace(onset=note.onset - lines[at]))
 
 
 def checked_passes(passes: int) -> int:

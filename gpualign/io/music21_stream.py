@@ -1,12 +1,11 @@
 """A score from a music21 stream, read as its file would be. music21 is not imported here."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from gpualign.core.score import Score, TempoMark
-from gpualign.io.bars import Bar, Sheet, WrittenNote, key_of, meter_of, spelling_of
+from gpualign.io.bars import Bar, Sheet, WrittenNote, key_of, meter_of, place_notes, spelling_of
 from gpualign.io.sheets import score_of
 from gpualign.support.errors import GpualignError
 
@@ -19,7 +18,7 @@ def from_music21(stream: Any, repeats: bool | None) -> Score:
     stream = (stream.expandRepeats() if repeats else stream).toSoundingPitch()
     staves = list(stream.getElementsByClass("Part")) or [stream]
     flat = staves[0].flatten()
-    lines, bars = _bars_of(staves[0], flat)
+    bars = _bars_of(staves[0], flat)
     key = flat.getElementsByClass("KeySignature").first()
     sheet = Sheet(
         [getattr(staff, "partName", None) or "" for staff in staves],
@@ -31,16 +30,14 @@ def from_music21(stream: Any, repeats: bool | None) -> Score:
         instrument = staff.recurse().getElementsByClass("Instrument").first()
         if instrument is not None and instrument.midiProgram is not None:
             sheet.programs[index] = instrument.midiProgram
-        for note in _notes_of(staff, index):
-            at = max(bisect_right(lines, note.onset) - 1, 0)
-            bars[at].notes.append(note._replace(onset=note.onset - lines[at]))
+        place_notes(_notes_of(staff, index), bars)
     marks = flat.getElementsByClass("MetronomeMark")
     tempos = tuple(TempoMark(float(mark.offset), mark.getQuarterBPM() or 0) for mark in marks)
     return replace(score_of(sheet, repeats=False), tempos=tempos)
 
 
-def _bars_of(staff: Any, flat: Any) -> tuple[list[float], list[Bar]]:
-    """Where each bar starts, and the bars. With no measures, each time signature starts one."""
+def _bars_of(staff: Any, flat: Any) -> list[Bar]:
+    """With no measures, each time signature starts a bar."""
     numbers = {float(bar.offset): bar.number for bar in staff.getElementsByClass("Measure")}
     signs = {float(sign.offset): sign for sign in flat.getElementsByClass("TimeSignature")}
     lines, bars, meter, previous = sorted({0.0, *(numbers or signs)}), [], None, None
@@ -50,7 +47,7 @@ def _bars_of(staff: Any, flat: Any) -> tuple[list[float], list[Bar]]:
         number = numbers.get(line)
         bars.append(Bar(end - line, meter, number=None if number == previous else number))
         previous = number
-    return lines, bars
+    return bars
 
 
 def _notes_of(staff: Any, index: int) -> Iterator[WrittenNote]:

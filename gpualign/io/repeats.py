@@ -38,13 +38,21 @@ def unfolded(bars: list[Bar]) -> Iterator[Bar]:
             start, current = at, 1
         yield bar
         here, at = at, at + 1
+        # An ending that another follows leads back, even where its repeat sign is missing.
+        closes = bar.passes > 1 or (
+            endings[here]
+            and at < len(bars)
+            and endings[at]
+            and min(endings[at]) > current
+            and not bar.signs & _JUMPS
+        )
         if is_return:
             if "fine" in bar.signs:
                 return
             if "tocoda" in bar.signs:
                 at = _find("coda", bars, range(at, len(bars)), default=returned_from + 1)
             start, current = at, 1
-        elif bar.passes > 1 and current < checked_passes(last_passes[here] or bar.passes):
+        elif closes and current < checked_passes(last_passes[here] or bar.passes):
             at, current = start, current + 1
         elif bar.signs and bar.signs & _JUMPS and here not in taken:
             taken.add(here)
@@ -69,6 +77,10 @@ def _voltas(bars: list[Bar]) -> tuple[list[frozenset[int]], list[int]]:
         else:
             groups.append([at])
     for group in groups:
+        if not any(1 in endings[at] for at in group):
+            # With no first ending to leave out, a later one is played where it stands.
+            endings[group[0] : group[-1] + 1] = [frozenset()] * len(group)
+            continue
         last = max(2, *(max(endings[at]) for at in group))
         # An ending that is never followed by another is left out of the last pass.
         if len({endings[at] for at in group}) == 1 and bars[group[-1]].passes > 1:

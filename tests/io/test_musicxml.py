@@ -61,6 +61,8 @@ FIRST, SECOND = (ending(n, "start") + ending(n, "stop") for n in (1, 2))
         (["C" + backward(), "D", "E" + backward()], "CCDEDE"),
         (["C", "D" + ending("1, 2", "start") + backward(), "E" + ending(3, "start")], "CDCDCE"),
         (["C", "D" + FIRST + backward(), "E" + SECOND, "F", "G" + backward()], "CDCEFGFG"),
+        (["C", "D" + FIRST, "E" + SECOND], "CDCE"),
+        (["C" + backward(), "E" + SECOND], "CCE"),
         (["C", "D" + FIRST, "E" + backward(), "F" + SECOND], "CDECF"),
         (["C", "D" + ending("1-3", "start") + backward(), "E" + ending(4, "start")], "CDCDCDCE"),
         (["C", "D" + FORWARD.replace("left", "right"), "E" + backward()], "CDEE"),
@@ -163,6 +165,14 @@ def test_a_split_bar_has_one_number(label):
 def test_a_part_that_leaves_measures_out_is_placed_by_their_numbers():
     tune = numbered(musicxml(*[note("C5", 18)] * 3), 1, 2, 3)
     assert notes_of(with_parts(tune, numbered(musicxml(note("C3", 18)), 3)))[1] == [(6, 9, 48)]
+
+
+def test_a_part_with_bars_of_its_own_keeps_time():
+    six_four = "<time><beats>6</beats><beat-type>4</beat-type></time>"
+    bass = musicxml(note("C3", 24) + note("D3", 12), note("E3", 36), attributes=six_four)
+    low, high = notes_of(with_parts(bass, musicxml(*[note("C5", 18)] * 4)))
+    assert low == [(0, 4, 48), (4, 6, 50), (6, 12, 52)]
+    assert [onset for onset, _, _ in high] == [0, 3, 6, 9]
 
 
 def test_each_staff_has_its_own_transposition_and_spelling():

@@ -29,7 +29,7 @@ def read_kern(data: bytes, repeats: bool | None) -> Iterator[Score | GpualignErr
 
 def _check_size(data: bytes) -> None:
     """Count tokens by their separators, so that a large file is refused before it is parsed."""
-    tokens = sum(map(data.count, (b"\n", b"\t", b" ")))
+    tokens = sum(map(data.count, (b"\n", b"\t", b" ", b",")))
     if tokens > MAX_KERN_TOKENS:
         raise GpualignError(f"the file is over the limit of {MAX_KERN_TOKENS:,} tokens")
     if tokens - data.count(b"\t.") - data.count(b"\n.") > MAX_SCORE_NOTES:

@@ -30,7 +30,7 @@ class Event(NamedTuple):
 def events_in(token: str) -> list[Event]:
     """The notes of a chord, or the one note or rest."""
     events: list[Event] = []
-    for text in token.split():
+    for text in filter(None, token.split(" ")):
         if len(text) > _MAX_NOTE_CHARACTERS:
             raise GpualignError(f"{text[:40]!r} is not a note or a rest")
         if "q" in text.lower():

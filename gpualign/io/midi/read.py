@@ -3,12 +3,12 @@
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from symusic.core import ScoreTick
 
 from gpualign.core.notation import Key
-from gpualign.core.score import MeterMark, Part, Score, TempoMark
+from gpualign.core.score import MeterMark, Score, TempoMark
 from gpualign.core.tempo import quarters_at, tempo_map
 from gpualign.io.bars import key_of
 from gpualign.io.midi.parts import parts_of
@@ -25,60 +25,48 @@ MAX_MARKS = 100_000
 _HEADER = struct.Struct(">4sIHHH")
 
 
-class _Sequence(NamedTuple):
-    score: ScoreTick
-    tempos: list[tuple[Any, ...]]
-    quarters: Callable[[Any], Any]
-    """Converts ticks to quarter notes."""
-    parts: list[Part]
-
-
 def repaired(data: bytes, _: bool | None) -> tuple[bytes, Repaired]:
     return data, repair(data)
 
 
-def parsed(file: tuple[bytes, Repaired], _: bool | None) -> tuple[bytes, Repaired, list[_Sequence]]:
-    """One sequence, or one for each track with pitched notes in a file of format 2."""
-    data, midi = file
+def parsed(file: tuple[bytes, Repaired], _: bool | None) -> tuple[bytes, Repaired, ScoreTick]:
+    return *file, _parse(file[1].tracks)
+
+
+def scores(file: tuple[bytes, Repaired, ScoreTick], _: bool | None) -> Iterable[Score]:
+    """One score, or one for each sequence with pitched notes in a file of format 2."""
+    data, midi, whole = file
+    engraved, pieces = ENGRAVED.encode() in data, []
     if midi.independent:
-        alone = [_parse([track], midi.division) for track in midi.tracks]
-        if len(sequences := [sequence for sequence in alone if sequence.parts]) > 1:
-            return data, midi, sequences
-    return data, midi, [_parse(midi.tracks, midi.division)]
-
-
-def scores(file: tuple[bytes, Repaired, list[_Sequence]], _: bool | None) -> Iterable[Score]:
-    """Build the scores, with a part for each channel of each track. Drums are left out."""
-    data, tracks, sequences = file
-    engraved = ENGRAVED.encode() in data
-    pieces = [_score_of(each, engraved) for each in sequences]
-    if tracks.cut_short:
+        alone = (_score_of(_parse([each]), [each], midi.division, engraved) for each in midi.tracks)
+        pieces = [piece for piece in alone if piece.parts]
+    if len(pieces) < 2:
+        pieces = [_score_of(whole, midi.tracks, midi.division, engraved)]
+    if not pieces[0].parts:
+        raise GpualignError("only drums, which are never melody" if whole.tracks else "no notes")
+    if midi.cut_short:
         pieces[-1] = replace(pieces[-1], remark="the file is cut short, and is read up to the cut")
     return map(Score.from_first_note, pieces) if engraved and PICKUP.encode() in data else pieces
 
 
-def _parse(tracks: list[Track], division: int) -> _Sequence:
+def _parse(tracks: list[Track]) -> ScoreTick:
     # Ticks are read as they stand, so the resolution given here plays no part.
     header = _HEADER.pack(b"MThd", 6, 1, len(tracks), 480)
-    score = ScoreTick.from_midi(header + b"".join([track.chunk for track in tracks]))
+    return ScoreTick.from_midi(header + b"".join([track.chunk for track in tracks]))
+
+
+def _score_of(score: ScoreTick, tracks: list[Track], division: int, engraved: bool) -> Score:
     tempos = _last_at_each_time(
         (tempo.time, 6e7 / tempo.mspq) for tempo in _as_list(score.tempos) if tempo.mspq
     )
     quarters = _tick_converter(division, tempos)
-    return _Sequence(score, tempos, quarters, parts_of(tracks, _as_list(score.tracks), quarters))
-
-
-def _score_of(sequence: _Sequence, engraved: bool) -> Score:
-    score, tempos, quarters, parts = sequence
-    if not parts:
-        raise GpualignError("only drums, which are never melody" if score.tracks else "no notes")
     meters = _last_at_each_time(
         (meter.time, meter.numerator, meter.denominator)
         for meter in _as_list(score.time_signatures)
         if is_meter(meter.numerator, meter.denominator)
     )
     return Score(
-        parts,
+        parts_of(tracks, _as_list(score.tracks), quarters),
         tuple([MeterMark(quarters(tick), beats, unit) for tick, beats, unit in meters]),
         tuple([TempoMark(quarters(tick), qpm) for tick, qpm in tempos]),
         _signature(score),

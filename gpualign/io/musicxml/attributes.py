@@ -55,7 +55,7 @@ class Attributes:
                 case "divisions":
                     self.divisions = number_of("divisions", child.text or "")
                 case "time":
-                    self.meter = _meter(child)
+                    self.meter = meter_in(child)
                 case "key" if child.find("fifths") is not None:
                     above = _FIFTHS_ABOVE_TONIC.get(child.findtext("mode", "").strip().lower(), 0)
                     tonic = key_of(_whole(child, "fifths") - above).tonic
@@ -90,7 +90,7 @@ def _interval(transpose: Element) -> tuple[int, int]:
     return semitones + 12 * _whole(transpose, "octave-change"), fifths
 
 
-def _meter(time: Element) -> Meter | None:
+def meter_in(time: Element) -> Meter | None:
     """Additive signatures, such as 3+2/8 or 2/4 + 3/8, count as their sum."""
     terms = [
         (sum(map(int, re.findall(r"\d{1,3}", beats.text or ""))), int(found[0]))

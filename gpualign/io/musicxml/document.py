@@ -14,7 +14,7 @@ __all__ = ["Element", "number_of", "refusal", "score_root", "text_of"]
 
 MAX_XML_BYTES = 64 << 20
 MAX_XML_NODES = 3_000_000
-"""Elements and attributes, each of which takes up to 250 bytes in the tree."""
+"""Elements, attributes and entities, each of which takes up to 250 bytes in the tree."""
 MAX_XML_NOTES = 200_000
 
 _RANGES = {
@@ -73,9 +73,9 @@ def _check_count(count: int, what: str) -> None:
 
 
 def _parsed(data: bytes) -> Element:
-    # An element or an attribute takes at least four bytes.
-    if len(data) > 4 * MAX_XML_NODES and (
-        data.count(b"<") - data.count(b"</") + data.count(b"=") > MAX_XML_NODES
+    # No node takes fewer than three bytes.
+    if len(data) > 3 * MAX_XML_NODES and (
+        sum(map(data.count, (b"<", b"=", b"&"))) - data.count(b"</") > MAX_XML_NODES
     ):
         raise GpualignError(f"the file is over the limit of {MAX_XML_NODES:,} XML nodes")
     parser = etree.XMLParser(

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gpualign.core.score import Score
-from gpualign.io.bars import SLACK, Bar, Sheet
+from gpualign.io.bars import SLACK, Bar, Sheet, WrittenNote, place_notes
+from gpualign.io.musicxml.attributes import meter_in
 from gpualign.io.musicxml.document import Element, score_root, text_of
 from gpualign.io.musicxml.events import events_by_measure
 from gpualign.io.musicxml.lengths import set_lengths
@@ -16,8 +17,8 @@ from gpualign.support.table_reader import number_in
 
 class _Part(NamedTuple):
     element: Element
-    places: list[int]
-    """The index of the bar that each of its measures belongs to."""
+    places: list[int] | None
+    """The index of the bar that each of its measures belongs to, unless it has bars of its own."""
 
 
 def read_musicxml(data: bytes, repeats: bool | None) -> Iterator[Score]:
@@ -37,10 +38,16 @@ def parse_musicxml(data: bytes) -> Sheet:
     sheet.instruments = []
     extents = [Extents() for _ in headers]
     divisions = None
+    apart: list[WrittenNote] = []
     for player, part in enumerate(parts):
-        reader = PartReader(sheet.bars, len(sheet.staves), divisions)
-        for at, events in zip(part.places, events_by_measure(part.element), strict=True):
-            reader.read_measure(events, at, extents[at])
+        if part.places is None:
+            bars = [Bar() for _ in part.element.iterfind("measure")]
+            reader = PartReader(bars, len(sheet.staves), divisions)
+            apart += _read_alone(reader, part.element, bars)
+        else:
+            reader = PartReader(sheet.bars, len(sheet.staves), divisions)
+            for at, events in zip(part.places, events_by_measure(part.element), strict=True):
+                reader.read_measure(events, at, extents[at])
         _add_staves(
             sheet, listed.get(part.element.get("id")), max(reader.attributes.staves, default=0)
         )
@@ -48,6 +55,7 @@ def parse_musicxml(data: bytes) -> Sheet:
         sheet.signature = sheet.signature or reader.signature
         divisions = reader.attributes.divisions
     set_lengths(sheet.bars, headers, extents)
+    place_notes(apart, sheet.bars)
     _number_bars(sheet.bars, headers)
     return sheet
 
@@ -55,16 +63,19 @@ def parse_musicxml(data: bytes) -> Sheet:
 def _timewise(root: Element) -> tuple[list[Element], list[_Part]]:
     """Regroup the contents of each measure by part, as a partwise score has them."""
     headers = root.findall("measure")
-    parts: dict[str, _Part] = {}
+    parts: dict[str, tuple[Element, list[int]]] = {}
     for at, header in enumerate(headers):
         for content in header.findall("part"):
             if (name := content.get("id", "")) not in parts:
-                parts[name] = _Part(root.makeelement("part", id=name), [])
+                parts[name] = root.makeelement("part", id=name), []
             content.tag = "measure"
-            parts[name].element.append(content)
-            parts[name].places.append(at)
+            part, places = parts[name]
+            part.append(content)
+            places.append(at)
     listed = (entry.get("id") for entry in root.iterfind("part-list/score-part"))
-    return headers, [parts[name] for name in dict.fromkeys([*listed, *parts]) if name in parts]
+    return headers, [
+        _Part(*parts[name]) for name in dict.fromkeys([*listed, *parts]) if name in parts
+    ]
 
 
 def _partwise(root: Element) -> tuple[list[Element], list[_Part]]:
@@ -74,12 +85,33 @@ def _partwise(root: Element) -> tuple[list[Element], list[_Part]]:
     numbered = {header.get("number"): at for at, header in enumerate(headers)}
     parts = []
     for part, measures in found:
-        places = list(range(len(measures)))
-        if len(measures) < len(headers) == len(numbered):
+        places: list[int] | None = list(range(len(measures)))
+        if 0 < len(measures) < len(headers) and _meters_differ(measures[0], headers[0]):
+            places = None
+        elif len(measures) < len(headers) == len(numbered):
             by_number = [numbered.get(measure.get("number"), -1) for measure in measures]
             places = by_number if by_number == sorted(set(by_number) - {-1}) else places
         parts.append(_Part(part, places))
     return headers, parts
+
+
+def _meters_differ(*measures: Element) -> bool:
+    times = (measure.find("attributes/time") for measure in measures)
+    meters = (meter_in(time) for time in times if time is not None)
+    return len({meter.bar_ticks for meter in meters if meter}) > 1
+
+
+def _read_alone(reader: PartReader, part: Element, bars: list[Bar]) -> Iterator[WrittenNote]:
+    """The notes of a part with bars of its own, with onsets from the start of the piece."""
+    extents = [Extents() for _ in bars]
+    for at, events in enumerate(events_by_measure(part)):
+        reader.read_measure(events, at, extents[at])
+    set_lengths(bars, part.findall("measure"), extents)
+    line = 0.0
+    for bar in bars:
+        for note in map(WrittenNote._make, bar.notes):
+            yield note._replace(onset=line + note.onset)
+        line += bar.length
 
 
 def _add_staves(sheet: Sheet, entry: Element | None, count: int) -> None:
