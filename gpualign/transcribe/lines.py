@@ -38,7 +38,7 @@ def lines_of(
         line = notate(tune, score, f"{name}@{index + 1}" if len(tunes) > 1 else name, key)
         parts = [index] if track == "all" else asked_for(score.parts, track)
         if len(parts) > 1 or len(tune.onsets) < len(score.parts[parts[0]].onsets):
-            line = _with_others(line, score, _distinct(tune, _voices_in(score, parts)))
+            line = _with_others(line, score, _distinct(tune, _voices_in(score, parts, tune)))
         lines.append(line)
     return lines
 
@@ -52,12 +52,12 @@ def _with_others(main: Line, score: Score, voices: list[Voice]) -> Line:
     return replace(main, others=others, origin=main.origin + "".join(causes))
 
 
-def _voices_in(score: Score, indices: Sequence[int]) -> Iterator[Voice]:
+def _voices_in(score: Score, indices: Sequence[int], main: Voice) -> Iterator[Voice]:
     """Each part's skyline and written voices, and then each instrument's separated voices."""
     polyphonic = set()
     for index in indices:
         part, label = named(score.parts, index), label_of(score.parts, index)
-        top = skyline(part, score.engraved, label)
+        top = main if len(indices) == 1 else skyline(part, score.engraved, label)
         yield top
         if len(top.onsets) == len(part.onsets):
             continue
