@@ -1,5 +1,6 @@
 """A library catalogue's export, with one Plaine & Easie incipit to a row."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -47,8 +48,18 @@ def read_incipits(rows: Iterator[Row], repeats: bool | None) -> Iterator[Score |
     for row in rows:
         cells = row.cells
         try:
-            sheet = parse_incipit(cells["pae"], cells.get("keysig", ""), cells.get("timesig", ""))
+            sheet = parse_incipit(cells["pae"], _signature_in(row), cells.get("timesig", ""))
             title = cells.get("title") or cells.get("id", "")
             yield score_of(replace(sheet, title=title), repeats)
         except GpualignError as error:
             yield GpualignError(f"line {row.line}: {error}")
+
+
+def _signature_in(row: Row) -> str:
+    """Reading on without a key signature that is there under another name would change notes."""
+    if "keysig" in row.cells:
+        return row.cells["keysig"]
+    for column, text in row.cells.items():
+        if column != "pae" and re.fullmatch(r"\$?(xF|bB)[A-G]*", text):
+            raise GpualignError(f"{column[:40]!r} holds key signatures; name that column keysig")
+    return ""

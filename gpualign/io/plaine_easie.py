@@ -22,9 +22,11 @@ _TOKEN = re.compile(
     | (?P<key> \$(?:[xbn][A-G\[\]]*)? ) | (?P<time> @(?:{_TIME})? )
     | %[CFGg][-+*:][1-5] | [{{}}t\s] | ~[?+t]\s*$ | (?P<stray> . )
     """,
-    re.VERBOSE,
+    re.VERBOSE | re.ASCII,
 )
-_AS_ASCII = str.maketrans({"\u2018": "'", "\u2019": "'", "”": "''", "“": "''", "–": "-", "−": "-"})
+_AS_ASCII = str.maketrans(
+    {"\u2018": "'", "\u2019": "'", "”": "''", "“": "''", "–": "-", "−": "-", "\u00a0": " "}
+)
 
 
 def parse_incipit(data: str, key: str = "", time: str = "") -> Sheet:

@@ -31,6 +31,8 @@ def letters(melody):
         "C>D EF|\\\nw:a bad \\\nG4|\nw:cab",
         "C>D EF|\nH:It was \\\na fad\n+:a bad cab\nG4|",
         "C>D EF|G4|\n\nREELS\n\nPAGE 2",
+        "U:k=!accent!\nU:p=!trill!\nC>D EF|kpG4",
+        "C>D Ek.F|G4",
         '["Slowly" C>.D EF|"50%"G4|',
         "m:~n4 = n{o}n{m}n2\nC>D EF|~G4|",
         '“Am”C>D "G7 EF|"C"G4|',
@@ -62,6 +64,7 @@ def test_a_hornpipe_is_not_swung():
         ("P:A3", "P:A\nC4|1D4:|2E4:|3F4|]", "CDCECF", "CDEF"),
         ("", "|::C4::|D4|", "CCCD", "CD"),
         ("", "|:::C4:|D4::|", "CCCCDDD", "CD"),
+        ("", "C4[|]::D4:|", "CCDD", "CD"),
         ("", "C4||D4:|", "CDD", "CD"),
         ("", "|:C4||D4:|", "CDCD", "CD"),
         ("", "C4|] :|D4[|]:|E4:[|]|]F4:]G4|:|", "CCDDEEFFGG", "CDEFG"),
@@ -223,6 +226,7 @@ def notes_of(text, repeats=None):
     ("body", "lengths"),
     [
         ("[C2E2G2]3 D", [6, 1]),
+        ("[C2E2(3DEF", [2] + [2 / 3] * 3),
         ("[G2E] +CE+/", [2, 0.5]),
         ("C/ C// C3/ C/4 C3/2", [0.5, 0.25, 1.5, 0.25, 1.5]),
         ("C>>D C<[EG] C>{g}D", [1.75, 0.25, 0.5, 1.5, 1.5, 0.5]),
@@ -315,6 +319,7 @@ def test_escapes_in_titles(title):
         ">C",
         "C|3DEF|",
         "K:Q",
+        "K:E moll",
         "L:x",
     ],
 )

@@ -9,6 +9,7 @@ from gpualign.core.notation import Key, Meter
 from gpualign.corpus.decoding import Skipped
 from gpualign.io.plaine_easie import parse_incipit
 from gpualign.io.sheets import score_of
+from gpualign.support.errors import GpualignError
 from tests.io.scores import read, read_all
 
 
@@ -86,6 +87,11 @@ def test_a_bad_row_costs_only_itself(row, cause):
     assert isinstance(bad, Skipped)
     assert (bad.cause.startswith("line 2: "), cause in bad.cause) == (True, True)
     assert (good.name, len(good.notes)) == ("tune.csv#2", 3)
+
+
+def test_a_key_signature_under_an_unknown_name_is_not_passed_over():
+    with pytest.raises(GpualignError, match="'Vorzeichen' holds key signatures"):
+        read("csv", "Vorzeichen;pae\nxFC;DEF\n")
 
 
 def made_up_incipit(rng):

@@ -22,6 +22,7 @@ _KEY = re.compile(
     )(?![^\s^_=,.;(]) (?P<rest>.*)""",
     re.VERBOSE,
 )
+_UNKNOWN_MODE = re.compile(rf" *(?!{_CLEF}|exp|none)([A-Za-z]++)(?! *=)")
 _ACCIDENTAL = re.compile(r"(\^\^?|__?|=)([A-Ga-g])")
 
 
@@ -79,6 +80,8 @@ def _with_key(style: Style, value: str) -> Style:
     """Apply a K: field. A mode counts as minor if its third is minor."""
     key = style.key
     if found := _KEY.fullmatch(value):
+        if not found["mode"] and (word := _UNKNOWN_MODE.match(found["rest"])):
+            raise GpualignError(f"{word[1][:40]!r} is not a mode; write it like K:Am or K:Ador")
         value, key = found["rest"], Style.key
         if found["pipes"]:
             key = _key_named("A", 0, "mix")

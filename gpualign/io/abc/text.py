@@ -1,7 +1,7 @@
 """Splits an ABC file into tunes, and a tune into its fields and its lines of music."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -22,7 +22,9 @@ _FIELD = re.compile(r"(?:([A-Ga-gxzXZ]):(?![|:])|([H-Yh-y+]):|([KLMPQTVX]) +:(?!
 _AS_ASCII = str.maketrans("“”„\u2018\u2019–−♯♭♮\u00a0\u202f", '"""\'\'--^_=  ')
 _LOWER_CASE_FIELDS = {"k": "K", "l": "L", "q": "Q", "t": "T"}
 # A decoration is one letter from h to w before a note, so these can only be in words.
-_WORD = re.compile(r"[h-tw](?:(?!(?<=t)r[A-Ga-g^_=])[h-tw]|(?<=[^\W\d].)[uy]?(?![\w^=(\[{~]))")
+_WORD = re.compile(
+    r"[h-tw](?:(?!(?<=t)r[A-Ga-g^_=])[h-tw]|(?<=[^\W\d].)[uy]?(?![\w^=(\[{~]|\.[A-Ga-g]))"
+)
 _NOTES = re.compile(r"[A-Ga-gz][,']*[\d/<>]|[A-Ga-g][A-G]|[\^_=][A-Ga-g]|\b[A-G] [B-G]\b")
 
 
@@ -124,14 +126,17 @@ def _resumes_music(line: str, continued: bool) -> bool:
     return "|" in line and (is_music(line) or not _WORD.search(_masked(line)))
 
 
-def without_remark(line: str) -> tuple[str, str]:
+def without_remark(line: str, symbols: Iterable[str]) -> tuple[str, str]:
     """Split off words after the last bar line, such as `Repeat twice`, which would play as notes.
 
-    Words among the notes are refused, since nothing tells where they start or end.
+    Words among the notes are refused, since nothing tells where they start or end. `symbols` are
+    the letters that stand for decorations, and so are not part of a word.
     """
     if not _WORD.search(line):
         return line, ""
     bare = _masked(line)
+    for symbol in symbols:
+        bare = re.sub(rf"{symbol}(?=[h-w ]{{0,9}}[\^_=(\[{{.~A-Ga-gz])", "~", bare)
     if not (word := _WORD.search(bare)):
         return line, ""
     end = max((found.end() for found in re.finditer(r"\|[\]:]*|::", bare)), default=0)

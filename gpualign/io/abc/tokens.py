@@ -44,7 +44,8 @@ TOKEN = re.compile(
     | (?P<decoration> {_DECORATION} )
     | (?P<field> {_FIELD} )
     | (?P<chord> (?: \[(?>"[^"]*"|[^\[\]|"])*+\] | \+[A-Ga-g^_=,'\d/]+\+ ) [\d/]* )
-    | (?P<bracket> \["[^"]*" )
+    | (?P<open_chord> \[(?:{_NOTE})++ (?=\(\d) )     # No chord holds a tuplet, so ] was left out.
+    | (?P<bracket> \[[ ]*"[^"]*" )
     | (?P<bar_rest> [ZX]\d* )
     | (?P<symbol> [H-Wh-w] )
     | (?P<overlay> &+ )
@@ -127,7 +128,8 @@ def bar_line_of(token: str) -> BarLine:
     """Each colon plays the passage on its side once more, so `::|` plays it three times."""
     line = token.rstrip("0123456789,-")
     volta = volta_of(token[len(line) :])
-    line = line.replace(" ", "").replace("[|]", "|")
+    line = line.replace(" ", "")
+    line = "::" if line.replace("[|]", "") == "::" else line.replace("[|]", "|")
     if set(line) == {":"}:
         # A lone colon is a dotted bar line.
         before = after = len(line) // 2
@@ -151,7 +153,7 @@ def volta_of(numbers: str) -> frozenset[int]:
 def labelled_volta(token: str) -> frozenset[int]:
     """The pass that a bracket such as `["2nd time"` names, or none for any other label."""
     label = re.sub("second", "2", re.sub("first", "1", token.lower()))
-    found = re.fullmatch(r'\["(\d(?:[-,]\d)*)(?:\.|st|nd|rd|th)? *(?:time|ending|x)?"', label)
+    found = re.fullmatch(r'\[ *"(\d(?:[-,]\d)*)(?:\.|st|nd|rd|th)? *(?:time|ending|x)?"', label)
     return volta_of(found[1] if found else "")
 
 

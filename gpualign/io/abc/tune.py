@@ -105,9 +105,8 @@ class Tune:
             self.order = order_in(value)
         elif name == "P" and re.match("[A-Z]", value):
             self.label = value[0]
-        elif name == "U":
-            symbol, _, meaning = value.partition("=")
-            self.symbols[symbol.strip()] = meaning.strip()
+        elif name == "U" and (found := re.match(r"([H-Wh-w]) *= *(.*)", value)):
+            self.symbols[found[1]] = found[2]
         elif name == "m":
             fields.check_macro(value)
 
@@ -163,7 +162,8 @@ class Tune:
         return voice
 
     def _read_music(self, line: str) -> None:
-        line, remark = without_remark(line.replace("!", " ") if self.breaks_at_bang else line)
+        line = line.replace("!", " ") if self.breaks_at_bang else line
+        line, remark = without_remark(line, filter(str.islower, self.symbols))
         voice = None
         for token in tokens.TOKEN.finditer(line):
             if not (kind := token.lastgroup):
@@ -174,7 +174,7 @@ class Tune:
                 voice = None
                 continue
             voice = voice or self._writer()
-            if kind == "note" or kind == "chord":
+            if kind in ("note", "chord", "open_chord"):
                 if not voice.last:
                     self._note_signature(voice)
                 voice.add_chord(tokens.chord_of(text))
