@@ -64,7 +64,9 @@ class PartReader:
         now = onset = end = release = rounding = 0.0
         try:
             for tag, element, fields in events:
-                if tag == "note" and "grace" not in fields:
+                if tag == "note":
+                    if "grace" in fields:
+                        continue
                     note = note_from(*fields, *fields.values())
                     duration, place, in_chord, sounds, pitch, spelling, tied, headless = note
                     if in_chord and stem:
@@ -75,9 +77,9 @@ class PartReader:
                     length = duration / divisions
                     if unround:
                         length = unrounded_length(element, length, divisions)
+                        rounding += 0 if in_chord and stem else length - duration / divisions
                     if not (in_chord and stem):
                         onset, stem = now, note
-                        rounding += length - duration / divisions
                         end = now = now + length
                         release = now if sounds else release
                     if pitch is None or not (voice := voices.get(place) or self._voice(place)):
