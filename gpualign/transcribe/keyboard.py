@@ -31,6 +31,8 @@ _JAGGED = 2
 _NEARLY_ALL = 0.95
 _SOMETIMES = 0.3
 """A tune that is on top for less than this share of its notes lies beneath other parts."""
+_DESCANT = 0.5
+"""A skyline with fewer notes than this for each of the tune's is a slow descant above it."""
 
 
 def instruments_of(parts: Sequence[Part], indices: Sequence[int]) -> list[list[int]]:
@@ -64,7 +66,10 @@ def stands_alone(tune: Voice, whole: Voice, sizes: list[int], chordal: list[floa
         share >= _SOME_CHORDS and size >= _BOTH_HANDS * (sum(sizes) - size)
         for size, share in zip(sizes[1:], chordal[1:], strict=True)
     )
-    if shared < _SOMETIMES * len(tune.onsets):
+    # With a track for each voice, an inner one may be the most like a tune, but it is not the tune.
+    in_voices = len(sizes) > 2 and max(chordal) < _BLOCK_CHORDS
+    under_descant = len(whole.onsets) < _DESCANT * len(tune.onsets)
+    if shared < _SOMETIMES * len(tune.onsets) and (under_descant or not in_voices):
         return True
     if chordal[0] > _ONE_VOICE:
         return accompanied and len(sizes) > 2
@@ -74,5 +79,7 @@ def stands_alone(tune: Voice, whole: Voice, sizes: list[int], chordal: list[floa
     leap, whole_leap = (
         abs(np.diff(v.pitches.astype(int))).sum() / len(v.pitches) for v in (tune, whole)
     )
-    judged = tune if whole_leap > _JAGGED * leap else whole
-    return not any(chordal) and bool(shared >= _NEARLY_ALL * len(judged.onsets))
+    is_jagged = whole_leap > _JAGGED * leap
+    if any(chordal) or not (is_jagged or in_voices):
+        return False
+    return bool(shared >= _NEARLY_ALL * len((tune if is_jagged else whole).onsets))

@@ -121,13 +121,16 @@ def _tune_among(score: Score, candidates: Sequence[int]) -> Voice:
         origin += ", taking turns with " + ", ".join(label_of(parts, i) for i in sorted(sharers))
     found = skyline(tune, score.engraved, origin)
     staves = instruments_of(parts, [lead, *others])[0]
-    played = (i for i in staves if len(parts[i].onsets) >= _PHRASE)
-    rest = sorted(i for i in played if i != lead and not _echoes(parts[i], parts[lead]))
-    if lead not in staves or set(rest) <= set(sharers):
+    rest = sorted(i for i in staves if i != lead and not _echoes(parts[i], parts[lead]))
+    played = [index for index in rest if len(parts[index].onsets) >= _PHRASE]
+    if lead not in staves or set(played) <= set(sharers):
         return found
-    staves, labels = [lead, *rest], ", ".join(label_of(parts, index) for index in rest)
+    # A scrap that sounds with the tune fills out its chords. One in its rests is a fill.
+    rest = [index for index in rest if index in played or _clashes(tune, parts[index])]
+    labels = ", ".join(label_of(parts, index) for index in rest)
     origin = f"{label_of(parts, lead)}, as one keyboard with {labels}"
-    whole = skyline(merged([named(parts, index) for index in staves]), score.engraved, origin)
+    whole = skyline(merged([named(parts, i) for i in [lead, *rest]]), score.engraved, origin)
+    staves = [lead, *played]
     sizes, chordal = [len(parts[i].onsets) for i in staves], [features[i].chordal for i in staves]
     chordal[0] = max(features[index].chordal for index in [lead, *sharers])
     return found if stands_alone(found, whole, sizes, chordal) else whole

@@ -2,7 +2,8 @@
 
 The plain skyline, the highest note at each onset, drops into the accompaniment wherever the melody
 holds or rests. Here each top note is penalised by how often nearby notes of similar pitch lie under
-others, and a Viterbi search, with costs for leaps and rests, selects the melody among them.
+others, and by how plainly it continues the bass. A Viterbi search, with costs for leaps and rests,
+then selects the melody among them.
 """
 
 from typing import NamedTuple
@@ -12,6 +13,7 @@ import numpy as np
 from gpualign.core.score import Part
 from gpualign.support.arrays import Bools, Floats, Ints, starts_of
 from gpualign.support.jit import jit
+from gpualign.transcribe.bass import bass_under
 from gpualign.transcribe.voice import Voice, selected
 
 # In quarter notes. A player's chord may be spread over just less than a 32nd note.
@@ -27,7 +29,7 @@ _PASSAGE = 256
 """The accompaniment's register is learnt from this many notes, and as many on either side."""
 
 # The path's rewards and costs, where taking a note from under a held one costs 1.
-_NOTE_GAIN, _REST_COST, _SEMITONE_COST = 0.6, 0.4, 0.05
+_NOTE_GAIN, _CARRIED_GAIN, _REST_COST, _SEMITONE_COST = 0.6, 0.35, 0.4, 0.05
 _FREE_LEAP, _WIDEST_LEAP = 4, 28
 _LOOK_BACK = 24
 
@@ -63,10 +65,15 @@ def skyline(part: Part, engraved: bool, origin: str) -> Voice:
     pitches = part.pitches.astype(np.int64)
     below = pitches < pitches[tops[groups]]
     kept = np.ones(len(tops), np.bool_)
+    pulls, carries = bass_under(*columns_of(part), tops, groups, depths == 0)
     # Legato overlaps also cover notes, but seldom by more than a fifth.
     strays = np.count_nonzero(below) + np.count_nonzero(depths > _FIFTH)
+    if below.any():
+        # Where the hands alternate, few notes lie under others, but many continue the bass.
+        strays += np.count_nonzero(pulls > _FIFTH)
     if strays > _STRAY_SHARE * len(pitches) and not _lets_ring(part, layers):
         gains = _NOTE_GAIN - _covered_shares(part, below, layers) - (depths > 0)
+        gains += _CARRIED_GAIN * carries - _SEMITONE_COST * pulls
         kept[:] = False
         _best_path(pitches[tops], gains, starts_of(depths == 0), np.empty_like(tops), kept)
     top = selected(part, tops[kept])

@@ -100,6 +100,14 @@ def test_a_keyboard_piece_has_one_main_line_in_any_layout(layout):
     assert main_line(score, LAYOUTS[layout](score)).notes == read(tune)[0].notes
 
 
+def test_a_tuneful_inner_voice_and_a_scrap_do_not_depend_on_their_tracks():
+    inner = doubled(tune_of(0), -12)
+    beats = np.arange(64.0)
+    top = part_of(np.column_stack([beats, beats + 1, np.resize([72, 76, 79, 76], 64)]))
+    voices = [top, inner, doubled(top, -36), part_of([(63, 64, 84)])]
+    assert read(*voices)[0].notes == read(merged(voices))[0].notes
+
+
 def test_an_instrument_is_no_hand_of_the_piano():
     tune = tune_of(0)
     violin = replace(merged([tune, doubled(tune, -3)]), name="Violin")

@@ -10,7 +10,7 @@ from bench.extraction import chord_pairs, f_measure, highest_notes, parts_of, po
 from bench.reading import read_melodies
 from gpualign.core.score import Score
 from gpualign.support.errors import GpualignError
-from gpualign.transcribe import part_features, skyline
+from gpualign.transcribe import bass, part_features, skyline
 from gpualign.transcribe.parts import voices_of
 from tests.io.midi_files import PITCHES, midi, timeline, track
 
@@ -70,6 +70,21 @@ def test_the_skyline_rests_where_the_tune_rests(figure):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+def test_a_bass_that_walks_on_alone_stays_out_of_the_tune(seed):
+    tune = with_rests(tune_of(seed))
+    beats = np.arange(tune.ends.max())
+    rests = beats % 20 < 4
+    low = part_of(np.column_stack([beats, beats + 1, np.where(rests, 48 + beats % 4, 45)]))
+    assert f_measure(line_of(merged([tune, low])), tune) == 1
+
+
+def test_a_tune_stays_beneath_a_slow_descant():
+    tune, rng = tune_of(0), np.random.default_rng(0)
+    descant, low = accompaniment(tune, "held", 90, rng), accompaniment(tune, "bass", 50, rng)
+    assert f_measure(line_of(descant, tune, low), tune) == 1
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_tune_in_block_chords_keeps_its_low_notes_and_its_chords(seed):
     tune = tune_of(seed)
     chords = notes_of(merged([tune, doubled(tune, -3), doubled(tune, -8)]))
@@ -97,8 +112,8 @@ def test_a_fill_and_an_offbeat_bass_stay_out_of_the_tune():
     fill = part_of([(20.5, 21, 84), (21, 22, 83), (22, 23, 81)])
     assert f_measure(line_of(fill, tune, left_hand(tune)), tune) == 1
     clipped = replace(tune, ends=tune.onsets + 0.25)
-    bass = part_of([(onset + 0.25, onset + 0.5, 43) for onset in tune.onsets])
-    assert f_measure(line_of(bass, clipped), tune) == 1
+    low = part_of([(onset + 0.25, onset + 0.5, 43) for onset in tune.onsets])
+    assert f_measure(line_of(low, clipped), tune) == 1
 
 
 def test_a_suggestive_name_settles_a_close_call_and_no_other():
@@ -143,6 +158,7 @@ def test_any_notes_give_a_rising_line_of_them_with_or_without_numba(tables):
     with pytest.MonkeyPatch.context() as patch:
         for module, name in (
             (skyline, "_layer"),
+            (bass, "_lowest"),
             (skyline, "_best_path"),
             (part_features, "_tally"),
         ):
@@ -159,7 +175,7 @@ def test_arrangements_read_as_their_melody_track(datasets, pairs, least):
 
 def test_a_piano_piece_reads_as_its_right_hand(datasets):
     right, left = parts_of(datasets / "k265/whole/K265.mid")
-    assert f_measure(line_of(left, right), highest_notes(right)) > 0.97
+    assert f_measure(line_of(left, right), highest_notes(right)) > 0.99
     assert f_measure(line_of(left, right), line_of(merged([left, right]))) == 1
 
 
