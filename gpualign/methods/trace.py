@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from gpualign.core.notation import REST, pitch_name
+from gpualign.core.notation import REST
 from gpualign.melody import Melody
+from gpualign.model.spelling import note_names
 from gpualign.support.errors import GpualignError
 from gpualign.support.picture import Picture
 from gpualign.support.table_writers import Row
@@ -98,5 +99,5 @@ def with_texts(row: Row) -> dict[str, object]:
 
 
 def opening_of(melody: Melody, notes: range) -> str:
-    names = [pitch_name(int(melody.pitches[note])) for note in notes[:NOTES_QUOTED]]
+    names = note_names(melody)[notes.start : notes.stop][:NOTES_QUOTED]
     return " ".join(names + ["…"] * (len(notes) > NOTES_QUOTED))

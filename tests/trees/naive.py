@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from hypothesis import strategies as st
 
-from gpualign.core.notation import REST, Meter, pitch_name
+from gpualign.core.notation import REST, Meter
+from gpualign.model.spelling import pitch_names
 from gpualign.melody import Melody
 
 BEATS = {1: [32, 32], 2: [32, 32], 3: [32] * 3, 4: [32, 32], 5: [32, 48], 6: [48] * 2}
@@ -36,7 +37,7 @@ def naive_tree(melody, prune):
             for cell in range(*(max(floor((t - line) / slot + 0.5), 0) for t in (a, b))):
                 cells[cell] = Leaf() if pitch == REST else Leaf(pitch, note, note)
         bars.append(_Builder(melody, slot, prune).build(cells, widths, 1))
-    return _text(bars)
+    return _text(bars, pitch_names(melody))
 
 
 class _Builder(NamedTuple):
@@ -85,8 +86,10 @@ class _Builder(NamedTuple):
         return left[0] if forced else node
 
 
-def _text(node):
-    return pitch_name(node.pitch) if isinstance(node, Leaf) else f"({' '.join(map(_text, node))})"
+def _text(node, names):
+    if isinstance(node, Leaf):
+        return names[node.pitch]
+    return f"({' '.join(_text(child, names) for child in node)})"
 
 
 @st.composite

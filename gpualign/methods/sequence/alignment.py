@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from gpualign.backends import Mode
-from gpualign.core.notation import REST, TICKS, Note, pitch_name
+from gpualign.core.notation import REST, TICKS, Note
 from gpualign.melody import Melody
 from gpualign.methods.sequence.piano_roll import piano_rolls
 from gpualign.methods.trace import STEP_COLUMNS, Span, Trace, with_texts
+from gpualign.model.spelling import note_names
 from gpualign.support.errors import GpualignError
 from gpualign.support.picture import Picture
 from gpualign.support.table_writers import Row
@@ -80,13 +81,13 @@ class Alignment(Trace):
         return Span.of(self.b, notes) if notes else None
 
     def __iter__(self) -> Iterator[Row]:
-        sides = [(m, m.bars_at(m.onsets).tolist()) for m in (self.a, self.b)]
+        sides = [(_as_typed(m), m.bars_at(m.onsets).tolist()) for m in (self.a, self.b)]
         for step in self.steps:
             row = dict.fromkeys(STEP_COLUMNS) | {"operation": step.operation, "cost": step.cost}
-            for side, notes, (melody, bars) in zip("ab", (step.a, step.b), sides, strict=True):
+            for side, notes, (typed, bars) in zip("ab", (step.a, step.b), sides, strict=True):
                 if notes:
                     row[f"{side}_bar"], row[f"{side}_index"] = bars[notes.start], notes.start + 1
-                    row[f"{side}_notes"] = " ".join(_as_typed(melody, note) for note in notes)
+                    row[f"{side}_notes"] = " ".join(typed[note] for note in notes)
             yield row
 
     def row(self) -> dict[str, object]:
@@ -185,8 +186,9 @@ def operation_of(notes_a: int, notes_b: int) -> Operation:
     return "fragmentation" if notes_b > 1 else "consolidation"
 
 
-def _as_typed(melody: Melody, note: int) -> str:
-    return f"{pitch_name(int(melody.pitches[note]))}:{Fraction(int(melody.lengths[note]), TICKS)}"
+def _as_typed(melody: Melody) -> list[str]:
+    notes = zip(note_names(melody), melody.lengths.tolist(), strict=True)
+    return [f"{name}:{Fraction(ticks, TICKS)}" for name, ticks in notes]
 
 
 def _moved(pitch: int | None, semitones: int) -> int | None:

@@ -5,9 +5,10 @@ x is in quarter notes of `b`, with `a` stretched to the same width, and y is in 
 
 import numpy as np
 
-from gpualign.core.notation import REST, TICKS, pitch_name
+from gpualign.core.notation import REST, TICKS
 from gpualign.melody import Melody
 from gpualign.methods.trace import Span, Trace
+from gpualign.model.spelling import pitch_names
 from gpualign.support import picture as colours
 from gpualign.support.picture import FAINT, GRID, GUIDE, INK, Picture
 
@@ -64,7 +65,8 @@ class _Roll:
         melody, across, ceiling = self.melody, (0, picture.width), floor + self.height
         pixel, zero = picture.width / picture.pixels[0], (floor + ceiling - sum(self.extremes)) / 2
         inner, numbers = (floor, picture.top_ticks) if floor else (ceiling, picture.bottom_ticks)
-        picture.left_ticks |= {zero + pitch: pitch_name(pitch) for pitch in self.extremes}
+        names = pitch_names(melody)
+        picture.left_ticks |= {zero + pitch: names[pitch] for pitch in self.extremes}
         picture.lines[GRID] += ((0, y, picture.width, y) for y in (floor, ceiling))
 
         bars = melody.bar_lines()

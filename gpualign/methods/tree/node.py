@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpualign.core.notation import pitch_name
 from gpualign.melody import Melody
 from gpualign.methods.tree import Labels
 from gpualign.methods.tree.encoding import Labelled
 from gpualign.methods.tree.labels import STEP_MASK, UNISON
+from gpualign.model.spelling import note_names
 from gpualign.model.tree.forest import INNER, SILENT
 
 
@@ -52,6 +52,7 @@ def nodes_of(melody: Melody, tree: Labelled, labels: Labels, polyphonic: bool) -
     columns = (forest.notes, forest.spans, steps, forest.onsets, forest.lengths, bars)
 
     nodes: list[Node] = []
+    names = note_names(melody)
     for note, span, step, start, length, bar in zip(*(c.tolist() for c in columns), strict=True):
         place = (start, length, bar)
         if note == INNER:
@@ -63,6 +64,6 @@ def nodes_of(melody: Melody, tree: Labelled, labels: Labels, polyphonic: bool) -
         elif note == SILENT:
             nodes.append(Node("rest", *place))
         else:
-            label = pitch_name(step) if labels == "pitch" else f"{step:+}" if step else "0"
+            label = names[note] if labels == "pitch" else f"{step:+}" if step else "0"
             nodes.append(Node(label, *place, note=note, pitches=pitches[note]))
     return nodes
