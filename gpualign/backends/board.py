@@ -69,9 +69,17 @@ def pair_at(board: Board, row: Any, place: int) -> tuple[int, int, float]:
 
 
 @portable
-def leads_its_pair(trials: Records, row: Any, slot: int) -> bool:
-    """One thread sees to all the trials of a pair, so that no two race for its cell."""
-    return bool(slot == row["first"] or trials[slot - 1]["cell"] != trials[slot]["cell"])
+def run_at(trials: Records, row: Any, place: int) -> tuple[int, int]:
+    """The first slot and the end of a pair's trials, for the thread at the first; else no slots.
+
+    One thread sees to all the trials of a pair, so that no two race for its cell.
+    """
+    first, end = int(row["first"]) + place, int(row["first"]) + int(row["count"])
+    cell, stop = trials[first]["cell"], first
+    if not place or trials[first - 1]["cell"] != cell:
+        while stop < end and trials[stop]["cell"] == cell:
+            stop += 1
+    return first, stop
 
 
 @portable
@@ -80,12 +88,9 @@ def keep_best(rows: Records, trials: Records, mode: int, board: Board) -> None:
     for number in each_row(rows):
         row = rows[number]
         for place in along(row["count"]):
-            slot = int(row["first"]) + place
-            if not leads_its_pair(trials, row, slot):
-                continue
-            cell = trials[slot]["cell"]
-            while slot < row["first"] + row["count"] and trials[slot]["cell"] == cell:
-                trial = trials[slot]
+            first, stop = run_at(trials, row, place)
+            for slot in range(first, stop):
+                trial, cell = trials[slot], trials[slot]["cell"]
                 similarity = similarity_of(trial["score"], trial["zero"], trial["span"])
                 distance = abs(trial["score"] - trial["ideal"]) / trial["unit"]
                 better = similarity > board.similarities[cell]
@@ -95,7 +100,6 @@ def keep_best(rows: Records, trials: Records, mode: int, board: Board) -> None:
                 if better:
                     board.similarities[cell], board.distances[cell] = similarity, distance
                     board.modes[cell] = mode
-                slot += 1
 
 
 @portable

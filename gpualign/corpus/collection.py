@@ -254,6 +254,11 @@ class Corpus(Sequence[Melody]):
             if self._index:
                 self._index.release(number)
 
+    def fingerprint(self, numbers: range) -> str | None:
+        """The hashes of these segments of an index."""
+        stored = self._index and self._index.directory["segments"]
+        return repr([stored[number]["hash"] for number in numbers]) if stored else None
+
     def digest(self) -> bytes:
         """A hash of the music in all lines, leaving out names and titles."""
         digest, music = xxh3_128(), sorted(COLUMNS.keys() - TEXT_COLUMNS)

@@ -26,6 +26,9 @@ class Collection(Protocol):
         self, numbers: range | None = None, *, joined: bool = False
     ) -> Iterator[Opaque]: ...
 
+    def fingerprint(self, numbers: range) -> str | None:
+        """What tells these segments from any others without reading them, if they are stored."""
+
     def digest(self) -> bytes:
         """A hash of all that scores depend on."""
 

@@ -8,9 +8,11 @@ from weakref import WeakKeyDictionary, proxy
 import numpy as np
 
 from gpualign.engine.interface import Collection, Opaque, Scorer
+from gpualign.engine.store import stored
 from gpualign.support.arrays import Ints, remaining_from
 from gpualign.support.parallel import memory_size
 
+SEGMENTS_WORTH_STORING = 8
 SHARDS_KEPT = 32
 """So many are kept at once. More are kept for a collection that is searched again, if they fit."""
 BYTES_FOR_A_SEGMENT = 1 << 27
@@ -47,9 +49,21 @@ class Shard:
     def encoded(self) -> Opaque:
         with self._lock:
             if self._encoded is None:
-                items = self._items or self._collection.segments(self._segments, joined=True)
-                (self._encoded,) = map(self._method.encode, items)
+                self._encoded = stored(self._store_key(), self._encode)
             return self._encoded
+
+    def _store_key(self) -> str | None:
+        if self._items or len(self._collection.segment_starts) <= SEGMENTS_WORTH_STORING:
+            return None
+        items = self._collection.fingerprint(self._segments)
+        return items and f"{items} {self._method.encoding!r}"
+
+    def _encode(self) -> Opaque:
+        (encoded,) = map(
+            self._method.encode,
+            self._items or self._collection.segments(self._segments, joined=True),
+        )
+        return encoded
 
     def __getstate__(self) -> dict[str, object]:
         items = self._items or list(self._collection.segments(self._segments, joined=True))

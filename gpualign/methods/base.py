@@ -63,6 +63,11 @@ class Method(ABC, Generic[E]):
         return True
 
     @property
+    def searches_lines(self) -> bool:
+        """Whether a target's other lines count, and not only its main one."""
+        return False
+
+    @property
     def ignores(self) -> set[str]:
         """Which of key, tempo, rests, meter and chords can never change a score."""
         return set()

@@ -42,6 +42,7 @@ def cdist(
     """
     method = method_for(options)
     queries, targets = Corpus.of(queries, options), Corpus.of(targets, options)
+    targets = targets.with_lines() if method.searches_lines else targets
     found = patches(method, queries, targets, options, similarity=similarity)
     return rectangle(found, np.arange(len(queries)), len(targets))
 
@@ -90,6 +91,7 @@ def matrix(
         Beside NAME.npy, the names go to NAME.names.txt.
     """
     method, corpus = method_for(options), Corpus.of(corpus, options)
+    corpus = corpus.with_lines() if method.searches_lines else corpus
     count, write = len(corpus), writer_for(output, format, len(corpus))
     with Checkpoint() as checkpoint:
         targets = None if method.symmetric else corpus

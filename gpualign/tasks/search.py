@@ -75,6 +75,7 @@ def search_many(
     count = (DEFAULT_TOP if threshold is None else None) if top == "auto" else top
     method = method_for(options, "auto")
     queries, corpus = Corpus.of(queries, options), Corpus.of(corpus, options)
+    corpus = corpus.with_lines() if method.searches_lines else corpus
     keep = Keep(count and max(count, POOL * expand), threshold)
     found = blocks(method, queries, corpus, options, keep=keep, prefilter=prefilter)
     best = ranked(found, corpus.name_ranks, keep.top)

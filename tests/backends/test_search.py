@@ -27,7 +27,8 @@ RELATIVES = [
     ga.Melody.from_notes([(p, t / 2) for p, t in THEME.notes for _ in "ab"], name="divided"),
     ga.Melody.from_notes([(60 + n, 1) for n in range(12)], name="twelve equal shifts"),
 ]
-CORPUS = ga.Corpus(TUNES + RELATIVES)
+QUARTET = replace(TUNES[0], name="quartet", others=(TUNES[1], THEME[2:40].transposed(-7), TUNES[2]))
+CORPUS = ga.Corpus([*TUNES, QUARTET, *RELATIVES])
 QUERIES = ga.Corpus([THEME, THEME[5:17], THEME[9:50], THEME[:1], *RELATIVES[1::2]])
 JOBS = {
     "default": {"mode": "auto"},
@@ -64,6 +65,15 @@ def test_search_returns_exactly_the_best_of_cdist(backend, options, monkeypatch)
                 :top
             ]
             assert all(hit.distance == far[hit.index] for hit in hits)
+
+
+def test_a_piece_scores_the_best_of_its_lines(backend):
+    for options in {"mode": "within"}, {"mode": "local", "model": "atonal"}:
+        each = ga.cdist(QUERIES, [*QUARTET.lines[1:], TUNES[0]], similarity=True, **options)
+        whole = ga.cdist(QUERIES, [QUARTET], similarity=True, backend=backend.name, **options)
+        assert np.array_equal(whole[:, 0], each.max(axis=1))
+    found = ga.compare(THEME[5:17], QUARTET, backend=backend.name)
+    assert (found.similarity, found.b, found.span_b.notes) == (1, QUARTET.lines[2], range(3, 15))
 
 
 def test_triangles_lists_and_traces_agree(backend):

@@ -92,8 +92,10 @@ def test_the_least_recently_used_shard_is_evicted(monkeypatch):
 
 def test_modes_that_encode_alike_share_their_shards():
     corpus = ga.Corpus(TUNES)
-    whole, auto = (shards.shard_of(corpus, range(1), method_for({}, m)) for m in ("global", "auto"))
-    assert whole is auto
+    within, local = (
+        shards.shard_of(corpus, range(1), method_for({}, m)) for m in ("within", "local")
+    )
+    assert within is local
 
 
 def test_a_large_corpus_is_kept_from_its_second_search_on(monkeypatch):

@@ -40,7 +40,7 @@ def test_places_are_in_the_files_own_bars():
     text = b"X:1\nM:4/4\nL:1/4\nK:C\n|:CDEF|GABc|BAGF|EDC2:|\n|:ceGe|dfBd|cAFD|G2C2:|\n"
     (written,), (played,) = (read_melodies("a.abc", text, repeats=r) for r in (False, True))
     rows = [row for row in ga.align(written, played) if row["operation"] == "replacement"]
-    assert [(row["a_bar"], row["b_bar"]) for row in (rows[0], rows[-1])] == [(1, 1), (8, 12)]
+    assert [(row["a_bar"], row["b_bar"]) for row in (rows[0], rows[-1])] == [(1, 1), (8, 8)]
 
 
 def test_a_varied_strain_is_no_repeat():

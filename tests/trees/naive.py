@@ -9,8 +9,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 from gpualign.core.notation import REST, Meter
-from gpualign.model.spelling import pitch_names
 from gpualign.melody import Melody
+from gpualign.model.spelling import pitch_names
 
 BEATS = {1: [32, 32], 2: [32, 32], 3: [32] * 3, 4: [32, 32], 5: [32, 48], 6: [48] * 2}
 BEATS |= {7: [32, 32, 48], 8: [32, 32], 9: [48] * 3, 12: [48] * 4}

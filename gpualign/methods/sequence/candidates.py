@@ -1,4 +1,4 @@
-"""Which pairs are searched for an excerpt: all, or those in which the query looks like one."""
+"""Which lines are searched for an excerpt: all, or those of pieces that may well quote it."""
 
 from functools import partial
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from gpualign.backends.board import Board, pair_at
 from gpualign.backends.portable import along, bit_count, each_row, portable
 from gpualign.backends.processor import Processor
 from gpualign.backends.trials import Lists, Records, listed, reserve
+from gpualign.methods.sequence.encoding import Lines
 from gpualign.support.arrays import Ints, starts_of
 
 SHORT_QUERY = 32
@@ -31,20 +32,22 @@ class _Ngrams(NamedTuple):
 
 def candidates(
     queries: Steps,
-    targets: Steps,
+    targets: Lines,
     selective: bool,
     processor: Processor,
     rows: Records,
     board: Board,
 ) -> tuple[Records, Records]:
-    """A list of trials that have only their cell and their target."""
+    """A list of trials that have only their cell and, as their target, a line."""
     starts = starts_of(SLOTS_PER_NOTE * selective * queries.sizes[rows["query"]])
     slots, counts = processor.zeros(starts[-1] + 1, np.uint8), processor.empty(len(rows), np.int64)
     ngrams = _Ngrams(starts, slots, counts)
     if selective:
         processor.run(_index_ngrams, rows, queries, ngrams)
     fill = partial(processor.run, _list, rows, board, queries, targets, selective, ngrams)
-    return listed(processor, rows, rows["count"], fill)
+    pieces = len(targets.others) - 1
+    lines_each = 1 + (targets.others[-1] - targets.others[0]) / pieces
+    return listed(processor, rows, rows["count"] * lines_each, fill)
 
 
 @portable
@@ -89,22 +92,33 @@ def _list(
     rows: Records,
     board: Board,
     queries: Steps,
-    targets: Steps,
+    targets: Lines,
     selective: bool,
     ngrams: _Ngrams,
     lists: Lists,
 ) -> None:
-    """The target is much longer than the query, or is long enough and seems to quote it."""
+    """A piece suits if its main line is much longer than the query, or any line seems to quote it.
+
+    For a short query, any line that is much longer will do.
+    """
     for number in each_row(rows):
         row, slots = rows[number], ngrams.slots[ngrams.starts[number] :]
         m = int(queries.sizes[row["query"]])
         for place in along(row["count"]):
             target, cell, floor = pair_at(board, row, place)
-            n = int(targets.sizes[target])
-            suited = not selective or n >= (2 if m <= SHORT_QUERY else 3) * m
-            if not suited and 10 * n >= 9 * m:
-                classes = targets.classes[targets.starts[target] :]
-                suited = _seems_to_quote(classes, n, slots, m, ngrams.counts[number])
-            if suited and floor <= 1:
-                trial = lists.trials[reserve(lists, number, 1)]
-                trial["cell"], trial["target"] = cell, target
+            others = int(targets.others[target])
+            count, tried = 1 + int(targets.others[target + 1]) - others, 0
+            suited = not selective or targets.steps.sizes[target] >= 3 * m
+            while not suited and tried < count:
+                line = others + tried - 1 if tried else target
+                n, classes = (
+                    int(targets.steps.sizes[line]),
+                    targets.steps.classes[targets.steps.starts[line] :],
+                )
+                suited, tried = m <= SHORT_QUERY and n >= 2 * m, tried + 1
+                if not suited and 10 * n >= 9 * m:
+                    suited = _seems_to_quote(classes, n, slots, m, ngrams.counts[number])
+            slot = reserve(lists, number, count) if suited and floor <= 1 else -1
+            for each in range(count if slot >= 0 else 0):
+                trial = lists.trials[slot + each]
+                trial["cell"], trial["target"] = cell, others + each - 1 if each else target

@@ -3,16 +3,17 @@
 A melody with repeats is encoded twice, as played and as folded. Each is a form.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpualign.backends.anchors import WIDEST_RATIO, Steps
 from gpualign.backends.problems import Sequences
-from gpualign.core.line import MAX_TICKS
+from gpualign.core.line import MAX_TICKS, Line
 from gpualign.core.loops import SILENCE, fill_histogram, separate
 from gpualign.core.notation import REST
 from gpualign.core.packed import Packed
@@ -21,7 +22,7 @@ from gpualign.methods.sequence.marks import LONG, marked_codes, metric_accents
 from gpualign.methods.sequence.repeats import room_for, unrepeated
 from gpualign.model.key import keys_of
 from gpualign.model.weights import Model
-from gpualign.support.arrays import Floats, Ints
+from gpualign.support.arrays import Floats, Ints, starts_of
 from gpualign.support.jit import jit
 
 MEAN_LENGTH = 12
@@ -80,6 +81,16 @@ class Summaries(NamedTuple):
     """Rows of the pitch class at `OUTLINE_POINTS` even times, for a model with `ornaments`."""
 
 
+class Lines(NamedTuple):
+    """What an excerpt is sought in. Line `i` is melody `i`, and the other lines follow those."""
+
+    written: Sequences
+    steps: Steps
+    mean_pitches: Floats
+    others: Ints
+    """The other lines of melody `i` are those from `others[i]` to `others[i + 1]`."""
+
+
 @dataclass(frozen=True, eq=False)
 class EncodedMelodies:
     """Form `i` is melody `i` as played. The folded forms follow those."""
@@ -92,6 +103,7 @@ class EncodedMelodies:
     stretched: Timing
     """To `ORNAMENT_TOTAL`, for a model with `ornaments`."""
     summaries: Summaries
+    lines: Lines
 
     @property
     def sizes(self) -> Ints:
@@ -99,7 +111,7 @@ class EncodedMelodies:
 
     @cached_property
     def largest(self) -> int:
-        return int(self.written.sizes.max(initial=0))
+        return int(self.lines.written.sizes.max(initial=0))
 
     @property
     def has_repeats(self) -> bool:
@@ -110,7 +122,7 @@ class EncodedMelodies:
 
 
 def encode(melodies: Packed, model: Model, scaling: Scaling, ratio: float = 1.0) -> EncodedMelodies:
-    """Lengths are scaled, and then multiplied by `ratio`."""
+    """The main lines alone. Lengths are scaled, and then multiplied by `ratio`."""
     pitches, count, tonal = melodies["pitches"], len(melodies), model.pitch == "tonic"
     # Pages that no folded form reaches are never touched, so the spare room costs nothing.
     forms, room = (n * (1 + model.fold_repeats) for n in (count, len(pitches.used)))
@@ -146,13 +158,31 @@ def encode(melodies: Packed, model: Model, scaling: Scaling, ratio: float = 1.0)
 
     used, starts = starts[forms], starts[: forms + 1]
     summaries = Summaries._make([summaries.folded, *(each[:forms] for each in summaries[1:])])
-    return EncodedMelodies(
-        Sequences(starts, summaries.sizes, codes[:used], *trimmed(written)[:2]),
-        Steps(starts, summaries.sizes, classes[:used], ratios[:used]),
-        trimmed(scaled),
-        trimmed(stretched),
-        summaries,
+    notes = Sequences(starts, summaries.sizes, codes[:used], *trimmed(written)[:2])
+    steps = Steps(starts, summaries.sizes, classes[:used], ratios[:used])
+    lines = Lines(notes, steps, summaries.mean_pitches, np.zeros(count + 1, np.int64))
+    return EncodedMelodies(notes, steps, trimmed(scaled), trimmed(stretched), summaries, lines)
+
+
+def with_other_lines(encoded: EncodedMelodies, melodies: Packed, model: Model) -> EncodedMelodies:
+    if not melodies.other_starts[-1]:
+        return encoded
+    plain = replace(model, ornaments=0, fold_repeats=False)
+    main, others, count = (
+        encoded.lines,
+        encode(melodies.others, plain, Scaling.NONE).lines,
+        len(melodies),
     )
+    end = main.written.starts[count]
+
+    def joined(field: str, stop: int) -> Any:
+        return np.concatenate([attrgetter(field)(main)[:stop], attrgetter(field)(others)])
+
+    starts = starts_of(joined("written.sizes", count))
+    notes = Sequences.of(starts, joined("written.codes", end), joined("written.lengths", end))
+    steps = Steps(starts, notes.sizes, joined("steps.classes", end), joined("steps.ratios", end))
+    lines = Lines(notes, steps, joined("mean_pitches", count), count + melodies.other_starts)
+    return replace(encoded, lines=lines)
 
 
 def _timing(forms: int, notes: int) -> Timing:
@@ -160,9 +190,9 @@ def _timing(forms: int, notes: int) -> Timing:
     return Timing(np.empty(notes, np.int32), np.empty(forms, np.int64), class_times)
 
 
-def source_notes(melody: Packed, model: Model, *, folded: bool) -> tuple[Ints, Ints]:
+def source_notes(melody: Line, model: Model, *, folded: bool) -> tuple[Ints, Ints]:
     """For each encoded note of one melody, the first of its notes and rests, and the one after."""
-    pitches, lengths = melody["pitches"].used, melody["lengths"].used
+    pitches, lengths = melody.pitches, melody.lengths
     firsts = np.flatnonzero(pitches != REST) if model.rest == "join" else np.arange(len(pitches))
     stops, count = np.append(firsts[1:], len(pitches)), len(firsts)
     if folded:

@@ -23,8 +23,8 @@ from gpualign.methods.sequence.candidates import candidates
 from gpualign.methods.sequence.costs import Pricing, passage_pricing
 from gpualign.methods.sequence.encoding import EncodedMelodies
 from gpualign.methods.sequence.tempos import Queries, scaled_queries
-from gpualign.methods.sequence.views import OVERFLOW, Pass
-from gpualign.methods.sequence.windows import PLACE, Rules, Side, Windows
+from gpualign.methods.sequence.views import OVERFLOW, Pass, Place
+from gpualign.methods.sequence.windows import PLACE, Rules, Search, Windows
 from gpualign.model.weights import Model
 from gpualign.support.arrays import Ints
 
@@ -56,7 +56,7 @@ class ExcerptView:
         return 12 if self.model.pitch == "overlay" and self._pitched else 1
 
     def totals(self, melodies: EncodedMelodies) -> Ints:
-        return melodies.written.totals[: None if self.model.tempo == "written" else 0]
+        return melodies.lines.written.totals[: None if self.model.tempo == "written" else 0]
 
     def passes(
         self,
@@ -67,18 +67,25 @@ class ExcerptView:
         board: Board,
     ) -> Iterator[Pass]:
         rows, pairs = candidates(
-            queries.steps, targets.steps, self.selective, processor, rows, board
+            queries.steps, targets.lines, self.selective, processor, rows, board
         )
         if not len(rows := rows[rows["count"] > 0]):
             return
         if self.model.tempo == "relative":
             yield from self._anchored(queries, targets, processor, rows, pairs)
             return
-        sides = _side_of(queries), _side_of(targets)
-        fill = partial(processor.run, windows.list_as_written, rows, pairs, *sides, self._rules)
-        rows, trials = listed(processor, rows, rows["count"] * self.shifts_tried + 2, fill)
+        search = Search(queries.lines, targets.lines, self._rules)
+        fill = partial(processor.run, windows.list_as_written, rows, pairs, search)
+        rows, trials = listed(
+            processor, rows, rows["count"] * (self.shifts_tried + self._rules.tonal), fill
+        )
         yield Pass(
-            rows, trials, queries.written, targets.written, self.pricing, lambda *_: (1.0, 0)
+            rows,
+            trials,
+            queries.written,
+            targets.lines.written,
+            self.pricing,
+            lambda _, line: Place(1.0, 0, line),
         )
 
     def scaled(self, queries: EncodedMelodies, longest: float) -> Queries:
@@ -99,15 +106,18 @@ class ExcerptView:
         if (scaled := known.get(self)) is None:
             scaled = known[self] = self.scaled(queries, LONGER_IN_AN_EXCERPT * self.longest)
         scores = PITCH_AND_RHYTHM if self._pitched else RHYTHM_ONLY
-        sides, most = (_side_of(queries), _side_of(targets)), ANCHORS * (1 + self._rules.tonal)
+        search, most = (
+            Search(queries.lines, targets.lines, self._rules),
+            ANCHORS * (1 + self._rules.tonal),
+        )
         sizes = queries.written.sizes[rows["query"]]
         notes = (
             most * np.minimum(sizes * self._rules.reach + windows.MARGIN, targets.largest) + sizes
         )
         for part, room in parts_of(rows, notes, processor.notes_at_once()):
-            anchors = processor.locate(part, pairs, queries.steps, targets.steps, scores)
+            anchors = processor.locate(part, pairs, queries.steps, targets.lines.steps, scores)
             made = _empty_windows(processor, most * int(part["count"].sum()), room)
-            arguments = pairs, anchors, *sides, scaled, self._shifted, self._rules, made
+            arguments = pairs, anchors, search, scaled, self._shifted, made
             fill = partial(processor.run, windows.list_at_anchors, part, *arguments)
             part, trials = listed(processor, part, most * part["count"], fill)
             if len(part := part[part["count"] > 0]):
@@ -146,10 +156,6 @@ class ExcerptView:
         )
 
 
-def _side_of(melodies: EncodedMelodies) -> Side:
-    return Side(melodies.written, melodies.steps.classes, melodies.summaries.mean_pitches)
-
-
 def _empty_windows(processor: Processor, count: int, notes: int) -> Windows:
     starts, sizes, totals = (processor.empty(count, np.int64) for _ in range(3))
     codes, lengths = processor.empty(notes, np.int16), processor.empty(notes, np.int32)
@@ -157,6 +163,5 @@ def _empty_windows(processor: Processor, count: int, notes: int) -> Windows:
     return Windows(Sequences(starts, sizes, codes, lengths, totals), places, used)
 
 
-def _place_of(processor: Processor, places: Records, _: int, window: int) -> tuple[float, int]:
-    tempo_ratio, first_note = processor.download(places)[window].item()
-    return tempo_ratio, first_note
+def _place_of(processor: Processor, places: Records, _: int, window: int) -> Place:
+    return Place(*processor.download(places)[window].item())

@@ -19,7 +19,13 @@ from gpualign.methods.base import Method, Move
 from gpualign.methods.sequence import DEFAULT_K2
 from gpualign.methods.sequence.alignment import Alignment
 from gpualign.methods.sequence.costs import pricing_of
-from gpualign.methods.sequence.encoding import EQUAL_TOTAL, EncodedMelodies, Scaling, encode
+from gpualign.methods.sequence.encoding import (
+    EQUAL_TOTAL,
+    EncodedMelodies,
+    Scaling,
+    encode,
+    with_other_lines,
+)
 from gpualign.methods.sequence.excerpts import ExcerptView
 from gpualign.methods.sequence.tracing import Tracer
 from gpualign.methods.sequence.tuning import moves_for
@@ -88,7 +94,11 @@ class MongeauSankoff(Method[EncodedMelodies]):
 
     @property
     def symmetric(self) -> bool:
-        return not self._excerpts or (self.mode == "local" and self.model.tempo == "written")
+        return not self._excerpts
+
+    @property
+    def searches_lines(self) -> bool:
+        return bool(self._excerpts)
 
     @property
     def ignores(self) -> set[str]:
@@ -103,7 +113,7 @@ class MongeauSankoff(Method[EncodedMelodies]):
 
     @property
     def encoding(self) -> Hashable:
-        return self._encoding
+        return self._encoding, bool(self._excerpts)
 
     @cached_property
     def _encoding(self) -> tuple[Model, Scaling, float]:
@@ -125,10 +135,12 @@ class MongeauSankoff(Method[EncodedMelodies]):
 
     def encode(self, melodies: Packed) -> EncodedMelodies:
         encoded = encode(melodies, *self._encoding)
+        if self._excerpts:
+            encoded = with_other_lines(encoded, melodies, self._encoding[0])
         for view in self._views:
             totals = view.totals(encoded)
             if len(totals) and view.pricing.costs.ceiling(*[int(totals.max())] * 2) >= OVERFLOW:
-                name = melodies.text("name", int(totals[: len(melodies)].argmax()))
+                name = melodies.text("name", int(encoded.written.totals[: len(melodies)].argmax()))
                 raise GpualignError(
                     f"{name or 'a melody'} is too long for this model: its score would overflow"
                 )

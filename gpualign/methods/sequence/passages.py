@@ -10,7 +10,7 @@ from gpualign.methods.sequence.excerpts import ExcerptView
 from gpualign.methods.sequence.placement import nearest_octaves
 from gpualign.methods.sequence.tempos import rescale
 from gpualign.methods.sequence.traceback import Notes
-from gpualign.methods.sequence.views import Placement, notes_of
+from gpualign.methods.sequence.views import Place, Placement, notes_of
 
 USUAL_TEMPOS = (1, 2, 1 / 2)
 
@@ -52,7 +52,7 @@ def everywhere(
             view.pricing,
             score,
             unit,
-            tempos[n],
+            Place(tempos[n]),
         )
         for n, shift, score in zip(which, shifts, scores.tolist(), strict=True)
     ]

@@ -36,15 +36,19 @@ MOST_PASSED_OVER = 200
 class Tracer:
     def __init__(self, method: "MongeauSankoff", a: Melody, b: Melody, backend: Backend) -> None:
         self._method, self._a, self._b, self._backend = method, a, b, backend
-        self._packed = Packed.of([a]), Packed.of([b])
-        self._query, self._target = map(method.encode, self._packed)
+        self._query, self._target = (method.encode(Packed.of([each])) for each in (a, b))
 
     def best(self) -> Alignment:
         if "global" in self._method.kernels:
             check_traceable(len(self._a), len(self._b))
         placement = min(
             self._placements(),
-            key=lambda p: (-p.similarity, MODES.index(p.pricing.costs.mode), p.distance),
+            key=lambda p: (
+                -p.similarity,
+                MODES.index(p.pricing.costs.mode),
+                p.distance,
+                p.place.line,
+            ),
         )
         return self._alignment(placement, self._path(placement, None), placement.similarity)
 
@@ -66,9 +70,12 @@ class Tracer:
         found once, from its earlier place to its later one.
         """
         check_traceable(len(self._a), len(self._b))
-        placements = self._placements()
+        placements = [each for each in self._placements() if not each.place.line]
         if view.model.tempo == "relative":
-            sides, tempos = (self._query, self._target), [each.tempo_ratio for each in placements]
+            sides, tempos = (
+                (self._query, self._target),
+                [each.place.tempo_ratio for each in placements],
+            )
             placements = self._waiting(
                 lambda: everywhere(view, *sides, tempos, self._backend), view.shifts_tried
             )
@@ -114,14 +121,15 @@ class Tracer:
         if similarity is None:
             similarity = 1 - cost / (costs.k1 * aligned)
         scores = cost / unit, float(similarity), (self._method.k2 * scale * aligned - cost) / unit
-        corners = np.add(path.corners, (0, placement.first_note))
-        steps = tuple(self._steps(corners, (path.costs / unit).tolist(), placement.folded))
-        return Alignment((self._a, self._b), costs.mode, steps, scores, placement.tempo_ratio)
+        tempo_ratio, first_note, line = placement.place
+        corners, b = np.add(path.corners, (0, first_note)), self._b.lines[line] if line else self._b
+        steps = tuple(self._steps(b, corners, (path.costs / unit).tolist(), placement.folded))
+        return Alignment((self._a, b), costs.mode, steps, scores, tempo_ratio)
 
-    def _steps(self, corners: Ints, costs: list[float], folded: bool) -> Iterator[Step]:
+    def _steps(self, b: Melody, corners: Ints, costs: list[float], folded: bool) -> Iterator[Step]:
         """Steps over the melodies' own notes. A repeat that was folded away costs nothing."""
-        notes = [source_notes(side, self._method.model, folded=folded) for side in self._packed]
-        ends = len(self._a), len(self._b)
+        notes = [source_notes(side, self._method.model, folded=folded) for side in (self._a, b)]
+        ends = len(self._a), len(b)
         firsts = [[*side[0].tolist(), end] for side, end in zip(notes, ends, strict=True)]
         stops = [side[1].tolist() for side in notes]
         for (start, end), cost in zip(pairwise(corners.tolist()), costs, strict=True):

@@ -17,6 +17,15 @@ SIXTEENTH = TICKS // 4
 OVERFLOW = 2**31
 
 
+class Place(NamedTuple):
+    tempo_ratio: float
+    """The target's note values over the query's."""
+    first_note: int = 0
+    """Where the trial's target starts in its line."""
+    line: int = 0
+    """For a batch of one piece, which of its lines."""
+
+
 class Placement(NamedTuple):
     """One trial, brought to the host to be traced."""
 
@@ -27,10 +36,7 @@ class Placement(NamedTuple):
     score: int
     unit: float
     """The integer score that makes one unit of distance."""
-    tempo_ratio: float
-    """The target's note values over the query's."""
-    first_note: int = 0
-    """Where `target` starts in its melody."""
+    place: Place
     folded: bool = False
     similarity: float = 0
     distance: float = 0
@@ -44,8 +50,8 @@ class Pass(NamedTuple):
     queries: Sequences
     targets: Sequences
     pricing: Pricing
-    place_of: Callable[[int, int], tuple[float, int]]
-    """The tempo ratio and the first note of a trial, from its query and its target."""
+    place_of: Callable[[int, int], Place]
+    """From a trial's query and its target."""
     folded: bool = False
 
     def placements(self, processor: Processor) -> Iterator[Placement]:
@@ -60,7 +66,7 @@ class Pass(NamedTuple):
                 self.pricing,
                 score,
                 unit,
-                *self.place_of(*pair),
+                self.place_of(*pair),
                 self.folded,
                 similarity_of(score, trial["zero"], trial["span"]),
                 abs(score - trial["ideal"]) / unit,

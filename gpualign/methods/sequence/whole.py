@@ -30,7 +30,7 @@ from gpualign.methods.sequence.placement import (
     optimal_transpositions,
     pack_profile,
 )
-from gpualign.methods.sequence.views import SIXTEENTH, Pass
+from gpualign.methods.sequence.views import SIXTEENTH, Pass, Place
 from gpualign.model.weights import Model
 from gpualign.support.arrays import Ints
 
@@ -154,10 +154,11 @@ class WholeView:
 
 def _place_of(
     queries: EncodedMelodies, targets: EncodedMelodies, stretched: bool, query: int, target: int
-) -> tuple[float, int]:
+) -> Place:
     if stretched:
-        return float(targets.written.totals[target] / queries.written.totals[query]), 0
-    return float(queries.summaries.time_scales[query] / targets.summaries.time_scales[target]), 0
+        return Place(float(targets.written.totals[target] / queries.written.totals[query]))
+    scales = queries.summaries.time_scales[query], targets.summaries.time_scales[target]
+    return Place(float(scales[0] / scales[1]))
 
 
 @portable

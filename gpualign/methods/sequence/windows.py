@@ -5,15 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpualign.backends.anchors import ANCHORS
+from gpualign.backends.board import run_at
 from gpualign.backends.portable import along, bit_count, each_row, fetch_add, lowest_bit, portable
 from gpualign.backends.problems import Sequences
 from gpualign.backends.trials import Lists, Records, describe, reserve
 from gpualign.core.line import MAX_NOTES
 from gpualign.methods.sequence.candidates import SHORT_QUERY
+from gpualign.methods.sequence.encoding import Lines
 from gpualign.methods.sequence.placement import nearest_octaves
 from gpualign.methods.sequence.tempos import Queries, forgive, rescale, tempo_at
 from gpualign.methods.sequence.views import SIXTEENTH
-from gpualign.support.arrays import Floats, Ints
+from gpualign.support.arrays import Ints
 
 REACH, MARGIN = 3, 8
 """A window has `REACH` notes for each of the query's, and `MARGIN` more."""
@@ -24,7 +26,7 @@ SCORE_FOR_A_LONG_QUERY = 60
 """A long query is taken for an excerpt only at an anchor that scores this, or half its size."""
 EVERY_SEMITONE = 2**12 - 1
 
-PLACE = np.dtype([("tempo_ratio", np.float64), ("first_note", np.int64)])
+PLACE = np.dtype([("tempo_ratio", np.float64), ("first_note", np.int32), ("line", np.int32)])
 
 
 class Rules(NamedTuple):
@@ -42,12 +44,6 @@ class Rules(NamedTuple):
     scale: float
 
 
-class Side(NamedTuple):
-    written: Sequences
-    classes: Ints
-    mean_pitches: Floats
-
-
 class Windows(NamedTuple):
     """For each trial, a stretch of its target, transposed and on the scale of its query."""
 
@@ -57,24 +53,34 @@ class Windows(NamedTuple):
     """How many notes are taken."""
 
 
+class Search(NamedTuple):
+    queries: Lines
+    targets: Lines
+    rules: Rules
+
+
 @portable
-def list_as_written(
-    rows: Records, pairs: Records, queries: Side, targets: Side, rules: Rules, lists: Lists
-) -> None:
+def list_as_written(rows: Records, pairs: Records, search: Search, lists: Lists) -> None:
     for number in each_row(rows):
         row = rows[number]
-        query = row["query"]
+        a = search.queries.written.totals[row["query"]]
         for place in along(row["count"]):
-            pair, shifts = pairs[row["first"] + place], EVERY_SEMITONE if rules.pitched else 1
-            target = pair["target"]
-            if rules.tonal:
-                shifts = nearest_octaves(queries.mean_pitches[query], targets.mean_pitches[target])
-            slot = reserve(lists, number, bit_count(shifts))
-            a, b = queries.written.totals[query], targets.written.totals[target]
-            while shifts and slot >= 0:
-                trial = lists.trials[slot]
-                _describe(trial, rules, pair["cell"], target, lowest_bit(shifts), a, b, SIXTEENTH)
-                slot, shifts = slot + 1, shifts & shifts - 1
+            (first, stop), count = run_at(pairs, row, place), 0
+            for at in range(first, stop):
+                count += bit_count(
+                    _shifts(search, row["query"], pairs[at]["target"], EVERY_SEMITONE)
+                )
+            slot = reserve(lists, number, count) if count else -1
+            for at in range(first, stop if slot >= 0 else first):
+                line, cell = pairs[at]["target"], pairs[at]["cell"]
+                b, shifts = (
+                    search.targets.written.totals[line],
+                    _shifts(search, row["query"], line, EVERY_SEMITONE),
+                )
+                while shifts:
+                    trial = lists.trials[slot]
+                    _describe(trial, search.rules, cell, line, lowest_bit(shifts), a, b, SIXTEENTH)
+                    slot, shifts = slot + 1, shifts & shifts - 1
 
 
 @portable
@@ -82,78 +88,108 @@ def list_at_anchors(
     rows: Records,
     pairs: Records,
     anchors: Records,
-    queries: Side,
-    targets: Side,
+    search: Search,
     scaled: Queries,
     shifted: Ints,
-    rules: Rules,
     windows: Windows,
     lists: Lists,
 ) -> None:
     for number in each_row(rows):
-        row = rows[number]
-        query = row["query"]
-        start, m = queries.written.starts[query], int(queries.written.sizes[query])
-        own_classes, own_ticks = queries.classes[start:], queries.written.lengths[start:]
-        own_lengths, a = scaled.notes.lengths[start:], int(scaled.notes.totals[query])
-        needed = min(m // 2, SCORE_FOR_A_LONG_QUERY) if rules.selective and m > SHORT_QUERY else 0
+        row, query, needed = rows[number], rows[number]["query"], 0
+        a, m = scaled.notes.totals[query], int(scaled.notes.sizes[query])
+        if search.rules.selective and m > SHORT_QUERY:
+            needed = min(m // 2, SCORE_FOR_A_LONG_QUERY)
         for place in along(row["count"]):
-            pair = pairs[row["first"] + place]
-            target, found = (
-                pair["target"],
-                anchors[ANCHORS * (row["first"] + place - rows[0]["first"]) :],
-            )
-            first, n = targets.written.starts[target], int(targets.written.sizes[target])
-            classes, ticks = targets.classes[first:], targets.written.lengths[first:]
-            count, size = _worth_trying(found, needed), min(n, rules.reach * m + MARGIN)
-            octaves = 1
-            if rules.tonal:
-                octaves = nearest_octaves(queries.mean_pitches[query], targets.mean_pitches[target])
-            slot = reserve(lists, number, count * bit_count(octaves))
-            for each in range(count):
-                i, j = int(found[each]["query_note"]), int(found[each]["target_note"])
-                ratio, exact = tempo_at(own_classes, own_ticks, classes, ticks, i, j, rules.pitched)
-                scale = scaled.scales[query] / ratio
-                skipped = max(min(j - rules.reach * i - MARGIN // 2, n - size), 0)
-                shifts = (
-                    octaves if rules.tonal else 1 << (int(own_classes[i]) - int(classes[j])) % 12
+            (first, stop), count = run_at(pairs, row, place), 0
+            for at in range(first, stop):
+                shifts = _shifts(search, query, pairs[at]["target"], 1)
+                count += bit_count(shifts) * _worth_trying(
+                    anchors[ANCHORS * (at - rows[0]["first"]) :], needed
                 )
-                while shifts:
-                    at = fetch_add(windows.used, 0, size)
-                    recoded = shifted[lowest_bit(shifts) * rules.codes :]
-                    _recode(
-                        targets.written.codes[first + skipped :],
-                        size,
-                        recoded,
-                        windows.notes.codes[at:],
-                    )
-                    lengths = windows.notes.lengths[at:]
-                    b = rescale(ticks[skipped:], size, scale, scaled.caps[query], lengths)
-                    own, other = (
-                        (own_classes, own_lengths, m, i),
-                        (classes[skipped:], lengths, size, j - skipped),
-                    )
-                    b += forgive(own, other, exact, rules.pitched)
-                    windows.notes.starts[slot], windows.notes.sizes[slot] = at, size
-                    windows.notes.totals[slot] = b
-                    windows.places[slot]["tempo_ratio"] = ratio
-                    windows.places[slot]["first_note"] = skipped
-                    if rules.local and size < n:
-                        outside = targets.written.totals[target] - _sum(ticks[skipped:], size)
-                        b += int(outside * scale)
-                    _describe(lists.trials[slot], rules, pair["cell"], slot, 0, a, b, a / m)
-                    slot, shifts = slot + 1, shifts & shifts - 1
+            slot = reserve(lists, number, count) if count else -1
+            for at in range(first, stop):
+                line, found = pairs[at]["target"], anchors[ANCHORS * (at - rows[0]["first"]) :]
+                own = search.queries.steps.classes[search.queries.steps.starts[query] :]
+                other = search.targets.steps.classes[search.targets.steps.starts[line] :]
+                for each in range(_worth_trying(found, needed)):
+                    i, j = int(found[each]["query_note"]), int(found[each]["target_note"])
+                    shifts = _shifts(search, query, line, 1 << (int(own[i]) - int(other[j])) % 12)
+                    while shifts:
+                        recoding = shifted[lowest_bit(shifts) * search.rules.codes :]
+                        b = _fill_window(
+                            search, scaled, (query, line, i, j), recoding, windows, slot
+                        )
+                        _describe(
+                            lists.trials[slot],
+                            search.rules,
+                            pairs[at]["cell"],
+                            slot,
+                            0,
+                            a,
+                            b,
+                            a / m,
+                        )
+                        slot, shifts = slot + 1, shifts & shifts - 1
+
+
+@portable
+def _shifts(search: Search, query: int, line: int, overlaid: int) -> int:
+    """The mask of the shifts to try, which is `overlaid` where any transposition may be right."""
+    if search.rules.tonal:
+        return nearest_octaves(
+            search.queries.mean_pitches[query], search.targets.mean_pitches[line]
+        )
+    return overlaid if search.rules.pitched else 1
 
 
 @portable
 def _worth_trying(anchors: Records, needed: int) -> int:
-    count, least = (
-        int(anchors[0]["score"] >= needed),
-        max(RUNNER_UP * anchors[0]["score"], needed, 1),
-    )
+    best = anchors[0]["score"]
+    count, least = int(best >= needed), max(RUNNER_UP * best, needed, 1)
     for each in range(1, ANCHORS):
         count += int(anchors[each]["score"] >= least)
     return count
+
+
+@portable
+def _fill_window(
+    search: Search,
+    scaled: Queries,
+    anchor: tuple[int, int, int, int],
+    recoding: Ints,
+    windows: Windows,
+    slot: int,
+) -> int:
+    """The anchor is a query, a line and a note of each. Return the line's length at its tempo."""
+    (query, line, i, j), queries, targets, rules = (
+        anchor,
+        search.queries,
+        search.targets,
+        search.rules,
+    )
+    start, m = queries.written.starts[query], int(queries.written.sizes[query])
+    first, n = targets.written.starts[line], int(targets.written.sizes[line])
+    own_classes, own_ticks = queries.steps.classes[start:], queries.written.lengths[start:]
+    classes, ticks = targets.steps.classes[first:], targets.written.lengths[first:]
+    ratio, exact = tempo_at(own_classes, own_ticks, classes, ticks, i, j, rules.pitched)
+
+    size, scale = min(n, rules.reach * m + MARGIN), scaled.scales[query] / ratio
+    skipped, at = (
+        max(min(j - rules.reach * i - MARGIN // 2, n - size), 0),
+        fetch_add(windows.used, 0, size),
+    )
+    notes, place = windows.notes, windows.places[slot]
+    _recode(targets.written.codes[first + skipped :], size, recoding, notes.codes[at:])
+    total = rescale(ticks[skipped:], size, scale, scaled.caps[query], notes.lengths[at:])
+    own = own_classes, scaled.notes.lengths[start:], m, i
+    total += forgive(
+        own, (classes[skipped:], notes.lengths[at:], size, j - skipped), exact, rules.pitched
+    )
+    notes.starts[slot], notes.sizes[slot], notes.totals[slot] = at, size, total
+    place["tempo_ratio"], place["first_note"], place["line"] = ratio, skipped, line
+    if rules.local and size < n:
+        total += int((targets.written.totals[line] - _sum(ticks[skipped:], size)) * scale)
+    return total
 
 
 @portable
