@@ -4,12 +4,14 @@ from pathlib import Path
 
 import click
 
-from bench import kernels, workloads
+from bench import ceiling, fragments, host, kernels, workloads
 from bench.figures import machine, print_figures, save
 from gpualign.backends import choose_backend
 
 EVERY_JOB = [
+    {"mode": "global"},
     {},
+    {"fragment": True},
     *({"model": model} for model in ("paper", "atonal", "rhythm")),
     *({"mode": mode} for mode in ("within", "local")),
     *({"method": method} for method in ("tree", "string", "motives")),
@@ -18,15 +20,19 @@ KERNELS = [kernels.sequences, kernels.hardware, kernels.skewed, kernels.one_pair
 FORMS = {
     "full": [
         *((section, [1.5]) for section in (*KERNELS, kernels.tree_methods)),
+        (fragments.fragments, [100_000, 0.2]),
+        (host.host, [1_000_000, 0.5]),
+        (ceiling.ceiling, []),
         (workloads.reading, [100_000]),
         (workloads.searches, [1_000_000, EVERY_JOB]),
     ],
     "quick": [
         *((section, [0.2]) for section in KERNELS),
         (kernels.tree_methods, [0.2, "cpu", 200]),
-        (workloads.searches, [100_000, EVERY_JOB[:1]]),
+        (fragments.fragments, [20_000, 0]),
+        (workloads.searches, [100_000, EVERY_JOB[:3]]),
     ],
-    "gpu": [(kernels.gpu, [1]), (workloads.searches, [1_000_000, EVERY_JOB[:2]])],
+    "gpu": [(kernels.gpu, [0.5]), (workloads.searches, [1_000_000, EVERY_JOB[1:2]])],
 }
 
 
@@ -36,7 +42,7 @@ FORMS = {
 @click.option("--output", type=Path, default=Path(__file__).with_name("results"))
 def main(form, only, output):
     if form == "gpu":
-        choose_backend("cuda", 0)
+        choose_backend("cuda")
     print(*(f"{name}: {fact}" for name, fact in machine().items()), sep="\n")
     sections = {}
     for section, arguments in FORMS[form]:

@@ -11,7 +11,7 @@ import gpualign as ga
 from gpualign.support.parallel import thread_count
 from gpualign.support.table_writers import write_table
 
-PACKAGES = "gpualign numpy numba symusic pretty_midi pyopal parasail x-ted edist".split()  # noqa: SIM905
+PACKAGES = "gpualign numpy numba symusic pretty_midi rapidfuzz pyopal parasail x-ted edist".split()  # noqa: SIM905
 
 
 class Figure(NamedTuple):

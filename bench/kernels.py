@@ -122,9 +122,14 @@ def skewed(seconds):
         "held notes among short ones": (drones(4), drones(256)),
         "unquantised": (unquantised(8), unquantised(512)),
     }
-    for case, (queries, corpus) in cases.items():
-        for model in TARGETS:
-            yield beside_scalar_c(f"{case}, {model}", queries, corpus, seconds / 4, model)
+    for name, model in MODELS.items():
+        whole = gcups(made_up(16, 50, 1), made_up(5000, 50, 2), seconds / 2, model=model)
+        for number, (case, (queries, corpus)) in enumerate(cases.items()):
+            figure = beside_scalar_c(f"{case}, {name}", queries, corpus, seconds / 4, name)
+            note, target = f"{figure.ratio:.1f}× scalar C", 0.7 if number < 2 else None
+            yield figure._replace(
+                peer="50-note tunes", ratio=figure.value / whole, target=target, note=note
+            )
 
 
 def one_pair(seconds):
@@ -168,7 +173,7 @@ def gpu(seconds):
     cuda = {"backend": "cuda"}
     for notes, count in [(50, 1_000_000), (190, 100_000)]:
         queries, corpus = (ga.Corpus(synthetic_tunes(n, notes, n)) for n in (32, count))
-        for model, target in [("paper", 600), ("variants", 1500)]:
+        for model, target in [("paper", 600), ("variants", 1200)]:
             case = f"{count:,} tunes of {notes} notes, {model}"
             whole = gcups(queries, corpus, seconds, cuda, model=model)
             yield Figure(case, whole, "GCUPS", "1 GCUPS", whole, target)

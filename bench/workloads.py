@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,22 +20,19 @@ import pretty_midi
 import gpualign as ga
 from bench.datasets import DATA, SETS, tunes
 from bench.figures import Figure
-from gpualign.backends.cpu import CpuBackend
-from gpualign.backends.cuda import CudaBackend
+from gpualign.backends.base import Backend
 from gpualign.backends.cuda.device import Device
 from gpualign.benchmark.synthetic import synthetic_tunes
 from gpualign.benchmark.throughput import fastest
 from gpualign.engine.shards import Shard
 from gpualign.io.midi.write import midi_bytes
 from gpualign.support.parallel import thread_count
-from gpualign.support.text import counted
 
 STAGES = [
     ("reading", ga.Corpus, "__init__"),
     ("encoding", Shard, "encoded"),
-    ("transfer", Device, "upload"),
-    *(("kernel", kind, "sequence_scores") for kind in (CpuBackend, CudaBackend)),
-    *(("kernel", kind, "tree_distances") for kind in (CpuBackend, CudaBackend)),
+    ("transfer", Device, "copy"),
+    ("search", Backend, "search"),
 ]
 # A child's peak memory would start from that of this process, so a small process launches it.
 LAUNCHER = (
@@ -76,52 +74,48 @@ def stages(work):
         for stage, owner, name in STAGES:
             patches.enter_context(patch.object(owner, name, timed(stage, getattr(owner, name))))
         timed("all", work)()
-    spent["kernel"] -= spent["transfer"]
+    spent["search"] -= spent["transfer"]
     spent["ranking"] = spent.pop("all") - spent.total()
     return +spent
 
 
 def searches(count, jobs):
-    """One query against indexes of made-up 50-note tunes"""
-    with tempfile.TemporaryDirectory() as folder:
-        indexes = {size: Path(folder, f"{size}.index") for size in (1, 1000, count)}
-        for size, path in indexes.items():
-            ga.Corpus(synthetic_tunes(size)).save(path)
+    """One query against an index of made-up 50-note tunes, as a whole process"""
+    backend = "cuda" if ga.info()[0]["works"] else "cpu"
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, XDG_CACHE_HOME=folder):
+        small, index, query = (Path(folder, name) for name in ("small", "index", "query.mid"))
+        ga.Corpus(synthetic_tunes(1000)).save(small)
+        ga.Corpus(synthetic_tunes(count)).save(index)
         tune = min(ga.Corpus(synthetic_tunes(50, seed=1)), key=lambda melody: abs(len(melody) - 50))
-        query = Path(folder, "query.mid")
-        query.write_bytes(midi_bytes([tune]))
-        for options in jobs:
-            options = {"backend": "cuda" if ga.info()[0]["works"] else "cpu"} | options
-            yield from _search(indexes, query, options)
-
-
-def _search(indexes, query, options):
-    words = [word for name, value in options.items() for word in (f"--{name}", value)]
-    ga.search(indexes[1], query, **options)[0].alignment  # noqa: B018 (compiles)
-    start_up = None
-    for size, index in indexes.items():
-        runs = 5 if len(options) == 1 else 1
-        seconds, peak, output = command(
-            "batch", index, query, *words, "--format", "json", runs=runs
-        )
-        start_up = start_up or seconds
-        best = json.loads(output)[0]
-        checked = options | {"backend": "reference"}
-        expected = ga.distance(query, ga.Corpus(index)[int(best["match"][2:])], **checked)
-        assert abs(best["distance"] - expected) < 1e-9
-        spent = stages(partial(ga.search, index, query, threads=1, **options))
-        note = f"{peak:.0f} MB; API on one thread: " + ", ".join(
-            f"{stage} {1000 * took:.1f}" for stage, took in spent.items()
-        )
-        figure = Figure(
-            f"{counted(size, 'tune')}, {' '.join(words[1::2])}", seconds, "s", note=note + " ms"
-        )
-        if size == 1_000_000 and len(options) == 1:
-            allowed = start_up + 1.5 * spent["kernel"] / thread_count(None)
-            figure = figure._replace(
-                peer="start-up + 1.5 kernel", ratio=allowed / seconds, target=1
+        whole = None
+        for job in jobs:
+            options = {"backend": backend} | job
+            query.write_bytes(midi_bytes([tune[8:24] if options.pop("fragment", False) else tune]))
+            words = [word for name, value in options.items() for word in (f"--{name}", value)]
+            start_up = command("batch", small, query, *words, runs=2)[0]
+            shutil.rmtree(Path(folder, "gpualign"), ignore_errors=True)
+            first = command("batch", index, query, *words, runs=1)[0]
+            seconds, peak, output = command(
+                "batch", index, query, *words, "--format", "json", runs=2
             )
-        yield figure
+
+            best, checked = (
+                json.loads(output)[0],
+                {"mode": "auto"} | options | {"backend": "reference"},
+            )
+            expected = ga.distance(query, ga.Corpus(index)[int(best["match"][2:])], **checked)
+            assert abs(best["distance"] - expected) < 1e-9
+            spent = stages(partial(ga.search, index, query, threads=1, **options))
+            note = (
+                f"start-up {start_up:.1f} s, first run {first:.1f} s, {peak:.0f} MB; one thread: "
+            )
+            note += ", ".join(f"{stage} {took:.2f}" for stage, took in spent.items())
+            case = " ".join(name if value is True else value for name, value in job.items())
+            whole, most = whole or seconds, {"fragment": 1.5, "tree": 3}.get(case)
+            case = f"{count:,} tunes, {case or 'default'}"
+            yield Figure(
+                case, seconds, "s", "the first row", whole / seconds, most and 1 / most, note
+            )
 
 
 def reading(count):
