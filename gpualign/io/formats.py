@@ -11,9 +11,7 @@ from gpualign.support.errors import GpualignError, attempt
 
 # Each format's module, and its steps from bytes to an iterable of `Score | GpualignError`.
 _READERS = {
-    **dict.fromkeys(
-        (".mid", ".midi", ".kar", ".rmi"), ("midi.read", "repaired", "parsed", "scores")
-    ),
+    **dict.fromkeys((".mid", ".midi", ".kar", ".rmi"), ("midi.read", "decoded", "scores")),
     ".abc": ("abc.read", "read_abc"),
     **dict.fromkeys((".xml", ".musicxml", ".mxl"), ("musicxml.read", "read_musicxml")),
     ".krn": ("kern.read", "read_kern"),

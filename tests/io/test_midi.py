@@ -2,13 +2,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import symusic
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.reading import read_melodies
 from gpualign.core.notation import TICKS, Key
 from gpualign.corpus.decoding import Skipped
-from gpualign.io.midi import repair
+from gpualign.io.midi import chunks
+from gpualign.io.midi import events as decoder
 from gpualign.support.errors import GpualignError
 from tests.io.midi_files import (
     END,
@@ -140,7 +142,7 @@ def test_files_with_no_melody_name_the_cause(name, cause):
     [
         pytest.param(midi(), "no tracks", id="header"),
         pytest.param(midi(track(PLAIN), division=0), "no unit of time", id="division"),
-        pytest.param(midi(*[track([])] * (repair.MAX_TRACKS + 1)), "limit", id="tracks"),
+        pytest.param(midi(*[track([])] * (chunks.MAX_TRACKS + 1)), "limit", id="tracks"),
         pytest.param(midi(chunk((b"\1" + AT_100_QPM) * 100_001)), "tempos", id="marks"),
     ],
 )
@@ -150,7 +152,7 @@ def test_impossible_files_are_refused(data, cause):
 
 
 def test_a_file_over_the_note_limit_is_refused_before_it_is_parsed():
-    notes = b"\0\x90\x3c\x40" + b"\1\x3c\x40" * 3 * repair.MAX_FILE_NOTES
+    notes = b"\0\x90\x3c\x40" + b"\1\x3c\x40" * 3 * chunks.MAX_FILE_NOTES
     with pytest.raises(GpualignError, match="limit of 1,000,000"):
         read(midi(chunk(notes)))
 
@@ -182,12 +184,33 @@ def test_an_unknown_suffix_lists_the_known_ones():
         read_melodies("tune.wav", with_events())
 
 
-def test_the_repair_gives_the_same_bytes_as_plain_python(monkeypatch):
-    compiled = [repair.repair(data) for data in KINDS.values()]
-    for name in ("_copy_events", "_read_vlq", "_put", "_release", "_list_setting"):
-        function = getattr(repair, name)
-        monkeypatch.setattr(repair, name, getattr(function, "py_func", function))
-    assert [repair.repair(data) for data in KINDS.values()] == compiled
+def test_plain_python_decodes_the_same_events(monkeypatch):
+    def decoded():
+        tracks = [each for data in KINDS.values() for each in chunks.midi_file(data).tracks]
+        return [each._replace(notes=[column.tolist() for column in each.notes]) for each in tracks]
+
+    compiled = decoded()
+    for name in ("_decode", "_read_vlq", "_list"):
+        function = getattr(decoder, name)
+        monkeypatch.setattr(decoder, name, getattr(function, "py_func", function))
+    assert decoded() == compiled
+
+
+@given(
+    st.lists(st.tuples(*[st.integers(0, 3)] * 2, st.integers(0, 9), st.integers(1, 9)), min_size=1)
+)
+def test_notes_are_paired_as_symusic_pairs_them(notes):
+    timed = [
+        (tick, bytes([status | channel, 60 + key, 64]))
+        for channel, key, onset, length in notes
+        for tick, status in ((onset, 0x90), (onset + length, 0x80))
+    ]
+    data = midi(track(sorted(timed)))
+    ((spans, pitches, _),) = (each.notes for each in chunks.midi_file(data).tracks)
+    theirs = [note for each in symusic.Score.from_midi(data).tracks for note in each.notes]
+    assert sorted(zip(*spans, pitches, strict=True)) == sorted(
+        (note.time, note.end, note.pitch) for note in theirs
+    )
 
 
 @settings(max_examples=500)

@@ -11,8 +11,8 @@ from operator import itemgetter
 
 import numpy as np
 
-from gpualign.io.midi.repair import CONTROL, PROGRAM, Setting, Track
-from gpualign.support.arrays import Bools, Ints
+from gpualign.io.midi.events import CONTROL, PROGRAM, Setting, Track
+from gpualign.support.arrays import Bools, Floats, Ints
 
 _DRUM_CHANNEL = 9
 _BANK, _DATA_ENTRY, _NRPN_LSB, _NRPN_MSB, _RPN_LSB, _RPN_MSB = 0, 6, 98, 99, 100, 101
@@ -62,7 +62,7 @@ class Channel:
         if not self.history or state != self.history[-1][1:]:
             self.history.append((tick, *state))
 
-    def sounding(self, ticks: Ints, keys: Ints) -> tuple[Bools, Ints]:
+    def sounding(self, ticks: Floats, keys: Ints) -> tuple[Bools, Ints]:
         """Which of these notes are drums, and the pitch of each note."""
         starts, drums, shifts = np.array(self.history).T
         at = starts.searchsorted(ticks, "right") - 1

@@ -6,10 +6,10 @@ import numpy as np
 
 from gpualign.core.score import Part
 from gpualign.io.midi.channels import Channel
-from gpualign.support.arrays import Ints
+from gpualign.support.arrays import Floats
 
 
-def is_undeclared_zone(channels: list[Channel], ticks: list[Ints]) -> bool:
+def is_undeclared_zone(channels: list[Channel], ticks: list[Floats]) -> bool:
     """Whether one track's channels, with notes at these ticks, act as a zone of one instrument."""
     if len({channel.program for channel in channels} - {None}) > 1:
         return False

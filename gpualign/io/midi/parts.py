@@ -8,8 +8,8 @@ import numpy as np
 
 from gpualign.core.score import Part
 from gpualign.io.midi.channels import Channel, ports_of
+from gpualign.io.midi.events import PROGRAM, UNRELEASED, Notes, Track
 from gpualign.io.midi.mpe import is_undeclared_zone, joined
-from gpualign.io.midi.repair import PROGRAM, UNRELEASED, Track
 from gpualign.support.arrays import Bools, Ints
 
 _MAX_GUESSED_LENGTH = 4.0
@@ -18,46 +18,50 @@ _CHORD_SPREAD = 0.1
 """Onsets within this many quarter notes form a chord, and do not end each other's notes."""
 
 
-def parts_of(tracks: list[Track], parsed: list[Any], quarters: Callable[[Any], Any]) -> list[Part]:
-    """`parsed` holds symusic's tracks: one for each channel of each of `tracks`, in their order."""
-    ports, first = ports_of(tracks), 0
+def parts_of(tracks: list[Track], quarters: Callable[[Any], Any]) -> list[Part]:
+    ports = ports_of(tracks)
     groups: dict[tuple[int | None, ...], list[Part]] = {}
     for at, track in enumerate(tracks):
-        if not (count := track.channels.bit_count()):
-            continue
-        name, port = parsed[first].name, ports[track.port]
-        tables = [each.notes.numpy() for each in parsed[first : first + count]]
-        channels = [port[notes["velocity"].item(0) & 0x0F] for notes in tables]
-        is_zone = count > 2 and is_undeclared_zone(channels, [notes["time"] for notes in tables])
-        for channel, notes in zip(channels, tables, strict=True):
-            in_zone = is_zone or channel.in_zone
+        tables = _by_channel(track)
+        channels = [ports[track.port][number] for number in tables]
+        is_zone = len(tables) > 2 and is_undeclared_zone(
+            channels, [notes.spans[0] for notes in tables.values()]
+        )
+        for channel in channels:
+            notes, in_zone = tables[channel.number], is_zone or channel.in_zone
             if not channel.is_plain:
                 notes = _as_sounded(notes, channel, in_zone)
-            if len(notes["time"]):
-                part = _part_of(notes, name, _program(track, channel), channel.number, quarters)
+            if len(notes.pitches):
+                part = _part_of(notes, track, channel, quarters)
                 # Some programs save each channel of a zone as a track of its own.
-                zone = (at,) if count > 1 else (None, part.program)
+                zone = (at,) if len(tables) > 1 else (None, part.program)
                 groups.setdefault(zone if in_zone else (at, channel.number), []).append(part)
-        first += count
     return [joined(parts) for parts in groups.values()]
 
 
-def _as_sounded(notes: dict[str, Ints], channel: Channel, in_zone: bool) -> dict[str, Ints]:
+def _by_channel(track: Track) -> dict[int, Notes]:
+    if track.channels.bit_count() == 1:
+        return {track.channels.bit_length() - 1: track.notes}
+    return {
+        number: track.notes.where(np.flatnonzero(track.notes.channels & 0x0F == number))
+        for number in range(track.channels.bit_length())
+        if track.channels >> number & 1
+    }
+
+
+def _as_sounded(notes: Notes, channel: Channel, in_zone: bool) -> Notes:
     """The notes that are not drums, transposed. Channel 10 plays no drums within a zone."""
-    drums, pitches = channel.sounding(notes["time"], notes["pitch"])
+    drums, pitches = channel.sounding(notes.spans[0], notes.pitches)
     kept = (~drums | in_zone) & (pitches >= 0) & (pitches < 128)
-    notes = notes | {"pitch": pitches.astype(np.int8)}
-    return {name: column[kept] for name, column in notes.items()}
+    return notes._replace(pitches=pitches.astype(np.int8)).where(np.flatnonzero(kept))
 
 
-def _part_of(
-    notes: dict[str, Ints], name: str, program: int, channel: int, quarters: Callable[[Any], Any]
-) -> Part:
-    ticks, lengths, velocities = notes["time"], notes["duration"], notes["velocity"]
-    onsets, ends = quarters(ticks.astype(float)), quarters((ticks + lengths).astype(float))
-    part = Part(onsets, ends, notes["pitch"], name, program=program)
-    if UNRELEASED | channel in velocities.tobytes() or np.count_nonzero(lengths) < len(lengths):
-        return with_lengths_guessed(part, velocities >= UNRELEASED)
+def _part_of(notes: Notes, track: Track, channel: Channel, quarters: Callable[[Any], Any]) -> Part:
+    # Row by row, since NumPy is slow to start on an array with gaps.
+    onsets, ends = quarters(notes.spans[0]), quarters(notes.spans[1])
+    part = Part(onsets, ends, notes.pitches, track.name, program=_program(track, channel))
+    if track.has_open_ends:
+        return with_lengths_guessed(part, notes.channels >= UNRELEASED)
     return part
 
 

@@ -1,18 +1,18 @@
-"""Standard MIDI files, repaired and parsed by symusic."""
+"""Standard MIDI files as scores."""
 
-import struct
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
-
-from symusic.core import ScoreTick
+from functools import lru_cache
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from gpualign.core.notation import Key
 from gpualign.core.score import MeterMark, Score, TempoMark
 from gpualign.core.tempo import quarters_at, tempo_map
 from gpualign.io.bars import key_of
+from gpualign.io.midi.chunks import MidiFile, midi_file
+from gpualign.io.midi.events import KEY, METER, TEMPO, Mark, Track
 from gpualign.io.midi.parts import parts_of
-from gpualign.io.midi.repair import Repaired, Track, repair
 from gpualign.support.errors import GpualignError
 
 ENGRAVED = "gpualign: note values as written"
@@ -21,78 +21,71 @@ PICKUP = "gpualign: the first bar is a pickup"
 """The text event that marks a first bar padded with silence, since MIDI has no pickup bars."""
 
 MAX_MARKS = 100_000
-
-_HEADER = struct.Struct(">4sIHHH")
-
-
-def repaired(data: bytes, _: bool | None) -> tuple[bytes, Repaired]:
-    return data, repair(data)
+_FEW_MARKS = 8
 
 
-def parsed(file: tuple[bytes, Repaired], _: bool | None) -> tuple[bytes, Repaired, ScoreTick]:
-    return *file, _parse(file[1].tracks)
+class _Marks(NamedTuple):
+    quarters: Callable[[Any], Any]
+    """Converts ticks to quarter notes."""
+    meters: tuple[MeterMark, ...]
+    tempos: tuple[TempoMark, ...]
+    signature: Key | None
 
 
-def scores(file: tuple[bytes, Repaired, ScoreTick], _: bool | None) -> Iterable[Score]:
+def decoded(data: bytes, _: bool | None) -> tuple[bytes, MidiFile]:
+    return data, midi_file(data)
+
+
+def scores(file: tuple[bytes, MidiFile], _: bool | None) -> Iterable[Score]:
     """One score, or one for each sequence with pitched notes in a file of format 2."""
-    data, midi, whole = file
+    data, midi = file
     engraved, pieces = ENGRAVED.encode() in data, []
     if midi.independent:
-        alone = (_score_of(_parse([each]), [each], midi.division, engraved) for each in midi.tracks)
+        alone = (_score_of([track], midi.division, engraved) for track in midi.tracks)
         pieces = [piece for piece in alone if piece.parts]
     if len(pieces) < 2:
-        pieces = [_score_of(whole, midi.tracks, midi.division, engraved)]
+        pieces = [_score_of(midi.tracks, midi.division, engraved)]
     if not pieces[0].parts:
-        raise GpualignError("only drums, which are never melody" if whole.tracks else "no notes")
+        has_notes = any(track.channels for track in midi.tracks)
+        raise GpualignError("only drums, which are never melody" if has_notes else "no notes")
     if midi.cut_short:
         pieces[-1] = replace(pieces[-1], remark="the file is cut short, and is read up to the cut")
     return map(Score.from_first_note, pieces) if engraved and PICKUP.encode() in data else pieces
 
 
-def _parse(tracks: list[Track]) -> ScoreTick:
-    # Ticks are read as they stand, so the resolution given here plays no part.
-    header = _HEADER.pack(b"MThd", 6, 1, len(tracks), 480)
-    return ScoreTick.from_midi(header + b"".join([track.chunk for track in tracks]))
+def _score_of(tracks: list[Track], division: int, engraved: bool) -> Score:
+    marks = tuple([mark for track in tracks for mark in track.marks])
+    convert = _common_marks if len(marks) < _FEW_MARKS else _marks_of
+    quarters, meters, tempos, signature = convert(marks, division)
+    return Score(parts_of(tracks, quarters), meters, tempos, signature, engraved=engraved)
 
 
-def _score_of(score: ScoreTick, tracks: list[Track], division: int, engraved: bool) -> Score:
-    tempos = _last_at_each_time(
-        (tempo.time, 6e7 / tempo.mspq) for tempo in _as_list(score.tempos) if tempo.mspq
-    )
-    quarters = _tick_converter(division, tempos)
-    meters = _last_at_each_time(
-        (meter.time, meter.numerator, meter.denominator)
-        for meter in _as_list(score.time_signatures)
-        if is_meter(meter.numerator, meter.denominator)
-    )
-    return Score(
-        parts_of(tracks, _as_list(score.tracks), quarters),
-        tuple([MeterMark(quarters(tick), beats, unit) for tick, beats, unit in meters]),
-        tuple([TempoMark(quarters(tick), qpm) for tick, qpm in tempos]),
-        _signature(score),
-        engraved=engraved,
-    )
-
-
-def _as_list(items: Any) -> list[Any]:
-    """Copy a symusic list by index, since its iterators end with a slow C++ exception."""
-    if len(items) > MAX_MARKS:
+def _marks_of(marks: Sequence[Mark], division: int) -> _Marks:
+    """Of the possible tempos or meters at one tick, the last counts. The first key counts."""
+    found: dict[int, list[tuple[int, bytes]]] = {TEMPO: [], METER: [], KEY: []}
+    for tick, kind, data in sorted(marks, key=itemgetter(0)):
+        found[kind].append((tick, data))
+    if max(map(len, found.values())) > MAX_MARKS:
         raise GpualignError(f"the file is over the limit of {MAX_MARKS:,} tempos, meters or keys")
-    return [items[index] for index in range(len(items))]
+    tempos = {tick: 6e7 / int.from_bytes(data) for tick, data in found[TEMPO] if any(data)}
+    written = ((tick, data[0], 1 << data[1]) for tick, data in found[METER])
+    meters = {tick: (beats, unit) for tick, beats, unit in written if is_meter(beats, unit)}
+    signed = ((int.from_bytes(data[:1], signed=True), data[1]) for _, data in found[KEY])
+    keys = (key_of(sharps, mode == 1) for sharps, mode in signed if abs(sharps) <= 7 and mode <= 1)
+    quarters = _tick_converter(division, tempos.items())
+    return _Marks(
+        quarters,
+        tuple([MeterMark(quarters(tick), *meter) for tick, meter in meters.items()]),
+        tuple([TempoMark(quarters(tick), qpm) for tick, qpm in tempos.items()]),
+        next(keys, None),
+    )
 
 
-def _last_at_each_time(marks: Iterable[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
-    return list({mark[0]: mark for mark in marks}.values())
+_common_marks = lru_cache(maxsize=1024)(_marks_of)
+"""Most files of a collection open with one of a few tempos, meters and keys, and keep them."""
 
 
-def _signature(score: ScoreTick) -> Key | None:
-    for mark in _as_list(score.key_signatures):
-        if abs(mark.key) <= 7 and mark.tonality in (0, 1):
-            return key_of(mark.key, bool(mark.tonality))
-    return None
-
-
-def _tick_converter(division: int, tempos: Sequence[tuple[Any, ...]]) -> Callable[[Any], Any]:
+def _tick_converter(division: int, tempos: Iterable[tuple[int, float]]) -> Callable[[Any], Any]:
     """Return a function that converts ticks, metrical or SMPTE, to quarter notes."""
     if division > 0:
         quarter = float(division)
