@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -204,12 +205,14 @@ def _column_of(melodies: Sequence[Line], name: str) -> Ragged:
     if name == "keys":
         items = [(code_of_key(each.key), code_of_key(each.signature)) for each in melodies]
     else:
-        items = [getattr(each, name) for each in melodies]
+        items = list(map(attrgetter(name), melodies))
     if name in TEXT_COLUMNS:
         items = [item.encode("utf-8", "surrogateescape") for item in items]
         values = np.frombuffer(b"".join(items), dtype)
     elif name in ("keys", "meters", "tempos", "bar_shifts"):
-        values = np.array([each for item in items for each in item], dtype).reshape(-1, *row)
+        # NumPy reads a flat run of numbers far faster than nested named tuples.
+        rows = chain.from_iterable(items)
+        values = np.fromiter(chain.from_iterable(rows) if row else rows, dtype).reshape(-1, *row)
     else:
         items = [() if item is None else item for item in items]
         values = np.concatenate([np.empty((0, *row), dtype), *filter(len, items)], dtype=dtype)

@@ -10,10 +10,12 @@ from gpualign.support.arrays import Floats
 TempoMap = list[tuple[float, float, float]]
 """Rows of (quarter notes, quarter notes a minute, seconds), at the start and at each change."""
 
+_DEFAULT_QPM = Tempo().qpm
+
 
 def tempo_map(marks: Iterable[tuple[float, float]], *, in_seconds: bool = False) -> TempoMap:
     """From (time, quarter notes a minute) pairs in order, timed in quarter notes or seconds."""
-    changes = [(0.0, Tempo().qpm, 0.0)]
+    changes = [(0.0, _DEFAULT_QPM, 0.0)]
     for time, qpm in marks:
         quarters, before, seconds = changes[-1]
         if qpm == before or not qpm > 0:

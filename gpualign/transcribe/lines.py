@@ -45,8 +45,7 @@ def lines_of(
 
 def _with_others(main: Line, score: Score, voices: list[Voice]) -> Line:
     """A voice past a limit costs only itself, and the main line's `origin` says so."""
-    barred = bool(main.meters)
-    found = [attempt(notate, voice, score, main.name, main.key, barred) for voice in voices]
+    found = [attempt(notate, voice, score, main.name, main.key, main) for voice in voices]
     causes = {f"; a line is left out: {e}": None for e in found if isinstance(e, GpualignError)}
     others = tuple(line for line in found if isinstance(line, Line))
     return replace(main, others=others, origin=main.origin + "".join(causes))
@@ -96,10 +95,14 @@ def _distinct(main: Voice, voices: Iterator[Voice]) -> list[Voice]:
         return np.column_stack([voice.onsets, voice.pitches]).tobytes()
 
     long_enough = [voice for voice in voices if len(voice.onsets) >= SHORTEST_THEME]
-    seen, kept = [notes_of(main)], set()
+    seen, kept = [(main.onsets, notes_of(main))], set()
     for voice in sorted(long_enough, key=lambda voice: -len(voice.onsets)):
-        notes = notes_of(voice)
-        if not any(notes in other for other in seen[:_MOST_COMPARED]):
-            seen.append(notes)
+        notes, first = notes_of(voice), voice.onsets[0]
+        size = len(notes) // len(voice.onsets)
+        if not any(
+            other.startswith(notes, size * onsets.searchsorted(first))
+            for onsets, other in seen[:_MOST_COMPARED]
+        ):
+            seen.append((voice.onsets, notes))
             kept.add(voice)
     return [voice for voice in long_enough if voice in kept]

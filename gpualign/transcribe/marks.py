@@ -19,8 +19,8 @@ def meters_of(marks: Sequence[MeterMark], ticks: Ints, opening: float) -> tuple[
     """
     if not marks:
         return ()
-    zero = int(ticks[0])
-    last = int(ticks[-1]) - zero
+    zero = ticks.item(0)
+    last = ticks.item(-1) - zero
     if (zero == 0 or opening == 0) and _opens_with_pickup(marks):
         marks = marks[1:]
     meters = [_first_meter(marks[0], zero)]
@@ -79,7 +79,7 @@ def _first_meter(mark: MeterMark, zero: int) -> Meter:
 
 def tempos_of(marks: Sequence[TempoMark], grid: Grid) -> tuple[Tempo, ...]:
     """The tempos under which each tick of the grid sounds at its time in the file."""
-    origin = (int(grid.ticks[0]) * grid.stretch + grid.lag) / TICKS
+    origin = (grid.ticks.item(0) * grid.stretch + grid.lag) / TICKS
     pace = TICKS / grid.stretch
     tempos: dict[int, Tempo] = {}
     for time, qpm, seconds in tempo_map(marks):

@@ -20,16 +20,17 @@ TOO_LONG = f"the melody is over the limit of {MAX_QUARTERS:,} quarter notes"
 
 
 def notate(
-    voice: Voice, score: Score, name: str = "", key: Key | None = None, barred: bool = False
+    voice: Voice, score: Score, name: str = "", key: Key | None = None, main: Line | None = None
 ) -> Line:
     """Quantise a voice of a score into a `Line` that runs from its first note to its last.
 
-    `barred` says that the file's beat and bar lines are known to be right.
+    Another line of a piece takes the bar lines of the `main` one or, failing those, its tempo.
     """
+    barred = main is not None and bool(main.meters)
     onsets, ends = np.ascontiguousarray(voice.onsets), np.ascontiguousarray(voice.ends)
     _check(onsets, ends)
     grid = rounded(onsets) if score.engraved else exact_grid(onsets, ends, rescale=not barred)
-    times, opening = None, min([part.onsets[0] for part in score.parts] or onsets[:1])
+    times, opening = None, min([part.onsets.item(0) for part in score.parts] or onsets[:1])
     if grid:
         ticks, source = grid.ticks, ENGRAVED if score.engraved else ON_GRID
         held = held_ticks(grid, onsets, ends)
@@ -41,15 +42,18 @@ def notate(
         times = seconds_at(tempo_map(score.tempos), np.array([onsets, ends]))
         qpm = 60 * (onsets[-1] - onsets[0]) / (times[0, -1] - times[0, 0])
         downbeat = score.meters[0].time if score.meters else 0.0
-        ticks, free = quantise(onsets, qpm, downbeat, to_click=barred)
+        pace = 0.0 if main is None or barred else _pace(main)
+        ticks, free = quantise(onsets, qpm, downbeat, to_click=barred, pace=pace)
         ticks, source = ticks + round(downbeat * TICKS), PLAYED
         held = _held(onsets, ends, ticks)
         meters = () if free else meters_of(score.meters, ticks, opening)
         tempos = _mean_tempo(times[0], ticks) if free else tempos_of(score.tempos, Grid(ticks))
 
-    if ticks[-1] - ticks[0] + held[-1] > MAX_QUARTERS * TICKS:
+    if ticks.item(-1) - ticks.item(0) + held.item(-1) > MAX_QUARTERS * TICKS:
         raise GpualignError(TOO_LONG)
-    pitches, lengths, indices = with_rests(ticks, held, voice.pitches.astype(np.int8), source)
+    pitches, lengths, indices = with_rests(
+        ticks, held, np.ascontiguousarray(voice.pitches, np.int8), source
+    )
     check_size(len(pitches))
     chords = voice.chords
     if len(chords) and len(pitches) > len(indices):
@@ -80,8 +84,8 @@ def notate(
 def _check(onsets: Floats, ends: Floats) -> None:
     check_size(len(onsets))
     if not (
-        -MAX_QUARTERS < onsets[0] <= onsets[-1] < MAX_QUARTERS
-        and ends[ends.argmax()] < MAX_QUARTERS
+        -MAX_QUARTERS < onsets.item(0) <= onsets.item(-1) < MAX_QUARTERS
+        and ends.item(ends.argmax()) < MAX_QUARTERS
     ):
         raise GpualignError(TOO_LONG)
 
@@ -113,6 +117,12 @@ def _keeps_bars(grid: Grid, score: Score) -> bool:
     sixteenths = (grid.ticks[:-1] - round(time * TICKS)) // SIXTEENTH
     beat = 6 if unit == 8 and beats % 3 == 0 else 4
     return not len(sixteenths) or not np.bincount(sixteenths % beat, np.diff(grid.ticks)).argmax()
+
+
+def _pace(line: Line) -> float:
+    """The mean seconds to a quarter note."""
+    seconds = line.seconds()
+    return float((seconds[-1, 1] - seconds[0, 0]) * TICKS / line.onsets[-1])
 
 
 def _mean_tempo(seconds: Floats, ticks: Ints) -> tuple[Tempo, ...]:

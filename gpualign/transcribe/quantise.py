@@ -39,14 +39,19 @@ class Quantised(NamedTuple):
     """True if the ticks follow a tracked beat, False if the file's beat from `downbeat`."""
 
 
-def quantise(onsets: Floats, qpm: float, downbeat: float, *, to_click: bool = False) -> Quantised:
-    """Quantise two or more onsets, given in the file's quarter notes at the mean tempo `qpm`."""
+def quantise(
+    onsets: Floats, qpm: float, downbeat: float, *, to_click: bool = False, pace: float = 0.0
+) -> Quantised:
+    """Quantise two or more onsets, given in the file's quarter notes at the mean tempo `qpm`.
+
+    `pace` is the seconds to a quarter note as played, where another line has shown that already.
+    """
     quarter = 60 / min(max(qpm, 20), 400)
     times = (onsets - downbeat) * quarter
     bounds = np.full(len(times), np.inf)
     clicked = _best(times, _click_hypotheses(times[0], quarter), bounds)
     if not to_click and clicked.cost / len(times) - np.log(np.diff(times)).mean() > MAX_CLICK_COST:
-        free = _free_beat(times, bounds)
+        free = _free_beat(times, bounds, pace)
         if free.cost < clicked.cost:
             return _aligned_to_file(_ticks(times, _retracked(times, free)), times / quarter * TICKS)
     hypothesis = clicked.hypothesis
@@ -76,10 +81,10 @@ def _click_hypotheses(first: float, quarter: float) -> list[BeatHypothesis]:
     return hypotheses
 
 
-def _free_beat(times: Floats, bounds: Floats) -> ViterbiPath:
-    """Try every tempo and prior on the opening notes, and the best few on the whole line."""
+def _free_beat(times: Floats, bounds: Floats, pace: float) -> ViterbiPath:
+    """Try each tempo and prior on the opening notes, and the best few on the whole line."""
     openings = []
-    for quarter in sorted(QUARTER_SECONDS, key=_tempo_cost):
+    for quarter in [pace] if pace else sorted(QUARTER_SECONDS, key=_tempo_cost):
         for prior in rhythm_priors().values():
             period = quarter * prior.beat / TICKS
             start, cost = times[0] - 1.25 * period, FREE_COST + _tempo_cost(quarter)
@@ -94,6 +99,8 @@ def _free_beat(times: Floats, bounds: Floats) -> ViterbiPath:
     if not distinct:
         return openings[0]
     finalists = list(distinct.values())[:FINALISTS]
+    if pace:
+        return _best(times, finalists, bounds)
     varied = [h._replace(phase_noise=p, tempo_noise=t) for p, t in NOISE_LEVELS for h in finalists]
     return _best(times, varied, bounds)
 

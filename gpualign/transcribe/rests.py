@@ -30,11 +30,8 @@ def with_rests(ticks: Ints, held: Floats, pitches: Ints, source: int) -> tuple[I
     count = len(ticks)
     written, lengths = np.empty(2 * count, np.int8), np.empty(2 * count, np.int32)
     indices = np.empty(count, np.int32)
-    unit, usual, spread, short = _articulation(ticks, held, np.zeros(MAX_INTERVAL + 1, np.int32))
-    trim = _release_gap(ticks, held, unit) if source == ON_GRID else NOT_WRITTEN
-    size = _write(
-        ticks, held, pitches, source, unit, usual, spread, short, trim, written, lengths, indices
-    )
+    histogram = np.zeros(MAX_INTERVAL + 1, np.int32)
+    size = _write(ticks, held, pitches, source, histogram, written, lengths, indices)
     return written[:size], lengths[:size], indices
 
 
@@ -110,15 +107,13 @@ def _write(
     held: Floats,
     pitches: Ints,
     source: int,
-    unit: int,
-    usual: float,
-    spread: float,
-    short: float,
-    trim: float,
+    histogram: Ints,
     written: Ints,
     lengths: Ints,
     indices: Ints,
 ) -> int:
+    unit, usual, spread, short = _articulation(ticks, held, histogram)
+    trim = _release_gap(ticks, held, unit) if source == ON_GRID else NOT_WRITTEN
     last = len(ticks) - 1
     long_notes = clipped = 0
     for i in range(last):
