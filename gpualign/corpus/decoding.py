@@ -81,10 +81,10 @@ def lines_in(files: list[Tunes], options: ReadOptions) -> list[tuple[list[Line],
 
 
 def read_batch(sources: list[Source], options: ReadOptions) -> Reading:
-    sources = [Source(*source[:3], source.read(), source.stamp) for source in sources]
+    sources = [Source(s.name, s.size, s.version, s.read(), s.stamp) for s in sources]
     found = lines_in(tunes_in(sources, options), options)
     files = [
-        FileRecord(*source[:3], len(lines), skipped, source.stamp, source.checksum())
-        for source, (lines, skipped) in zip(sources, found, strict=True)
+        FileRecord(s.name, s.size, s.version, len(lines), skipped, s.stamp, s.checksum())
+        for s, (lines, skipped) in zip(sources, found, strict=True)
     ]
     return Reading(files, Packed.of([line for lines, _ in found for line in lines]))

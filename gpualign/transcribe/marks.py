@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -67,6 +68,7 @@ def _opens_with_pickup(marks: Sequence[MeterMark]) -> bool:
     return marks[1].time == first < second
 
 
+@lru_cache(maxsize=1024)
 def _first_meter(mark: MeterMark, zero: int) -> Meter:
     """Extend the first meter back to the start of the file. A partial first bar is bar 0."""
     bar = Meter(mark.beats, mark.unit).bar_ticks
@@ -80,10 +82,18 @@ def _first_meter(mark: MeterMark, zero: int) -> Meter:
 def tempos_of(marks: Sequence[TempoMark], grid: Grid) -> tuple[Tempo, ...]:
     """The tempos under which each tick of the grid sounds at its time in the file."""
     origin = (grid.ticks.item(0) * grid.stretch + grid.lag) / TICKS
-    pace = TICKS / grid.stretch
+    return (_tempos_from if len(marks) > 1 else _steady_tempo)(tuple(marks), origin, grid.stretch)
+
+
+def _tempos_from(marks: Sequence[TempoMark], origin: float, stretch: float) -> tuple[Tempo, ...]:
+    pace = TICKS / stretch
     tempos: dict[int, Tempo] = {}
     for time, qpm, seconds in tempo_map(marks):
         start = max(round((time - origin) * pace), 0) if tempos else 0
         seconds += (origin + start / pace - time) * 60 / qpm
-        tempos[start] = Tempo(qpm / grid.stretch, start, seconds)
+        tempos[start] = Tempo(qpm / stretch, start, seconds)
     return tuple(tempos.values())
+
+
+_steady_tempo = lru_cache(maxsize=1024)(_tempos_from)
+"""Most tunes of a collection have one of a few tempos and pickups."""
