@@ -10,7 +10,7 @@ from gpualign.support.jit import jit
 # In quarter notes: how long a note must last into a group to be held, and the most that a note may
 # overlap the next, or fall short of it, to be joined to it.
 _HELD, _JOINED = 0.11, 0.02
-_MOST_PULL = 12
+_OCTAVE = 12
 _NO_PITCH = 128
 
 
@@ -34,13 +34,14 @@ def bass_under(
     carries = exposed & (held < struck)
     carries[1:] &= abs(times[1:] - ends[tops[:-1]]) < _JOINED
     both = np.flatnonzero(exposed & (lowest < highest))
-    if not len(both):
+    # Notes that one hand could span are a tune with double stops, which has no bass.
+    if (highest - lowest)[both].max(initial=0) <= _OCTAVE:
         return Bass(np.zeros_like(highest), carries)
     following = both.searchsorted(np.arange(len(tops)))
     beside = both.take([following - 1, following], mode="clip")
     to_tune, to_bass = (abs(line[beside] - highest).min(axis=0) for line in (highest, lowest))
     alone = exposed & (lowest == highest)
-    return Bass(alone * (to_tune - to_bass).clip(0, _MOST_PULL), carries)
+    return Bass(alone * (to_tune - to_bass).clip(0, _OCTAVE), carries)
 
 
 @jit

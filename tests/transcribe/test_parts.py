@@ -78,6 +78,13 @@ def test_a_bass_that_walks_on_alone_stays_out_of_the_tune(seed):
     assert f_measure(line_of(merged([tune, low])), tune) == 1
 
 
+def test_a_tune_with_a_few_octaves_keeps_its_low_notes():
+    beats = np.arange(64.0)
+    tune = part_of(np.column_stack([beats, beats + 1, np.resize([74, 62, 64, 62], 64)]))
+    octaves = part_of([(beat, beat + 1, 62) for beat in (0, 32)])
+    assert f_measure(line_of(merged([tune, octaves])), tune) == 1
+
+
 def test_a_tune_stays_beneath_a_slow_descant():
     tune, rng = tune_of(0), np.random.default_rng(0)
     descant, low = accompaniment(tune, "held", 90, rng), accompaniment(tune, "bass", 50, rng)
