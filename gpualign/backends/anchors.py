@@ -36,12 +36,14 @@ class Steps(NamedTuple):
 
 
 class StepScores(NamedTuple):
-    """Small whole numbers, of which the first three add up to at most 3."""
+    """Small whole numbers, with which no step scores more than 3."""
 
     step: int
-    """Any step against any other, before the next two are added."""
+    """Any step against any other, before the next three are added."""
     same_interval: int
     """If 0, classes are ignored, and there is only one transposition."""
+    near_interval: int
+    """For intervals that differ by one class."""
     same_ratio: int
     tolerance: int
     """Within this, two ratios are the same. The ratio of the query's last note matches any."""
@@ -49,6 +51,8 @@ class StepScores(NamedTuple):
     """A step that spans two of the target's, as over a passing or repeated note."""
     gap: int
     """Skipping a note, unless it is a repeated note of the query."""
+    reach: int = 0
+    """If set, only so many notes of a target are searched for each of the query's."""
 
 
 def room_for(processor: "Processor", rows: Records) -> Records:
@@ -75,6 +79,17 @@ def located(
 def interval_at(classes: Ints, note: int) -> int:
     step = int(classes[note]) - int(classes[note - 1])
     return step + CLASSES * (step < 0)
+
+
+@portable
+def searched(scores: StepScores, m: int, n: int) -> int:
+    return min(n, scores.reach * m) if scores.reach else n
+
+
+@portable
+def interval_score(scores: StepScores, own: int, other: int) -> int:
+    is_near = abs(own - other) == 1 or abs(own - other) == CLASSES - 1
+    return scores.same_interval * (own == other) + scores.near_interval * is_near
 
 
 @portable
@@ -108,13 +123,13 @@ def _locate(
                 cells[i * stride] = 0
             for shift in range(CLASSES):
                 ranks[shift] = 0
-            for j in range(1, targets.sizes[target]):
+            for j in range(1, searched(scores, m, targets.sizes[target])):
                 interval = interval_at(classes, j)
                 two_steps = (interval + interval_at(classes, j - 1)) % CLASSES if j > 1 else -1
                 cell, earlier, best, best_row = 0, 0, 0, 0
                 for i in range(1, m):
                     own, gain = interval_at(own_classes, i), scores.step
-                    gain += scores.same_interval * (interval == own)
+                    gain += interval_score(scores, own, interval)
                     apart = abs(int(ratios[j]) - int(own_ratios[i]))
                     gain += scores.same_ratio * (apart <= scores.tolerance or i == m - 1)
                     skipping = scores.filled if two_steps == own else gain + scores.gap

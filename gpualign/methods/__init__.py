@@ -17,7 +17,8 @@ from gpualign.support.options import Option, options_in
 if TYPE_CHECKING:
     from gpualign.methods.base import AnyMethod
 
-AskedMode = Literal["auto", Mode]
+FoundMode = Literal[Mode, "start"]
+AskedMode = Literal["auto", FoundMode]
 METHODS = {
     "sequence": "gpualign.methods.sequence.method:MongeauSankoff",
     "tree": "gpualign.methods.tree.method:TreeEdit",
@@ -35,8 +36,8 @@ class _SharedOptions(TypedDict, total=False):
     mode: Annotated[
         AskedMode | None,
         Option(
-            "Align whole melodies (global), one inside the other (within), a passage of each "
-            "(local), or the better of the first two (auto)."
+            "Align whole melodies (global), one inside the other (within) or at its opening "
+            "(start), a passage of each (local), or the better of the first two (auto)."
         ),
     ]
 

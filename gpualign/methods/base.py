@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
 
-from gpualign.backends import Kernel
+from gpualign.backends import Kernel, Mode
 from gpualign.backends.base import Backend
 from gpualign.backends.board import Board
 from gpualign.backends.processor import Processor
@@ -14,7 +14,7 @@ from gpualign.backends.selection import Keep, Selection
 from gpualign.backends.trials import Records
 from gpualign.core.packed import Packed
 from gpualign.melody import Melody
-from gpualign.methods import AskedMode
+from gpualign.methods import AskedMode, FoundMode
 from gpualign.methods.trace import Trace
 from gpualign.model.weights import Model
 from gpualign.support.arrays import Floats, Ints
@@ -71,6 +71,10 @@ class Method(ABC, Generic[E]):
     def ignores(self) -> set[str]:
         """Which of key, tempo, rests, meter and chords can never change a score."""
         return set()
+
+    def found_mode(self, mode: Mode) -> FoundMode:
+        """What a result is said to be, that came from the recurrence of this `mode`."""
+        return "start" if self.mode == "start" else mode
 
     def in_mode(self, mode: AskedMode) -> Self:
         return replace(self, mode=mode)

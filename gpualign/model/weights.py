@@ -11,13 +11,14 @@ from typing import Any, Literal
 
 from gpualign.support.errors import GpualignError
 
-PRESETS = ("variants", "paper", "atonal", "rhythm", "copies")
+PRESETS = ("variants", "paper", "atonal", "rhythm", "pitch", "copies", "themes")
 DECIMALS = 3
 MAX_WEIGHT = 10
 MARKS = {"rising": 2, "contour": 3, "long": 2, "high": 2, "accent": 3}
 """A note's features besides pitch, with their levels. Each level of difference costs a weight."""
 
-_UNUSED = {"overlay": ("deg", "ton"), "tonic": ("semitones", *MARKS, "ornaments")}
+_FOR_EXCERPTS: dict[str, Any] = {"excerpt_semitones": (), "leap": 0}
+_UNUSED = {"overlay": ("deg", "ton"), "tonic": ("semitones", *MARKS, "ornaments", *_FOR_EXCERPTS)}
 _OFF: dict[str, Any] = {"contour": 0, "accent": 0, "ornaments": 0, "fold_repeats": False}
 _STANDS_ALONE = {"pitch", "tempo", "k1", "rest", "longest", "mean"}
 """A file with all of these and no `base` is a whole model, in which `_OFF` is the default."""
@@ -32,7 +33,7 @@ class Model:
     """
 
     pitch: Literal["overlay", "tonic"]
-    tempo: Literal["relative", "written"]
+    tempo: Literal["relative", "written", "none"]
     k1: float
     rest: float | Literal["join"]
     semitones: tuple[float, ...] = ()
@@ -48,14 +49,19 @@ class Model:
     accent: float = 0
     ornaments: float = 0
     fold_repeats: bool = False
+    excerpt_semitones: tuple[float, ...] = ()
+    leap: float = 0
 
     def __post_init__(self) -> None:
         _require(self.pitch in ("overlay", "tonic"), 'pitch must be "overlay" or "tonic"')
-        _require(self.tempo in ("relative", "written"), 'tempo must be "relative" or "written"')
+        tempos = ("relative", "written", "none")
+        _require(self.tempo in tempos, 'tempo must be "relative", "written" or "none"')
+        _require(self.tempo != "none" or self.rest == "join", 'tempo = "none" needs rest = "join"')
         check_weight("k1", self.k1, positive=True)
         if self.rest != "join":
             check_weight('rest, unless it is "join",', self.rest)
         sizes = {"deg": 7, "ton": 12} if self.pitch == "tonic" else {"semitones": 7}
+        sizes |= {"excerpt_semitones": 7} if self.excerpt_semitones != () else {}
         for name, size in sizes.items():
             table = getattr(self, name)
             _require(
@@ -63,9 +69,8 @@ class Model:
             )
             for weight in table:
                 check_weight(f"each weight in {name}", weight)
-        for name in MARKS:
+        for name in (*MARKS, "ornaments", "leap"):
             check_weight(name, getattr(self, name))
-        check_weight("ornaments", self.ornaments)
         _require(not 0 < self.ornaments < 1, "ornaments must be 0, or 1 or more")
         _require(isinstance(self.fold_repeats, bool), "fold_repeats must be true or false")
         longest = self.longest
@@ -91,6 +96,8 @@ class Model:
         try:
             settings = _settings(Path(source))
             unstated = _OFF if settings.keys() >= _STANDS_ALONE and "base" not in settings else {}
+            if settings.keys() & {"semitones", "k1", "pitch"}:  # The preset's would mask them.
+                unstated = unstated | _FOR_EXCERPTS
             base = settings.pop("base", "paper" if settings.keys() & {"deg", "ton"} else "variants")
             _require(base in PRESETS, f"base must be one of {', '.join(PRESETS)}")
             known = [field.name for field in fields(Model)]
@@ -110,7 +117,9 @@ class Model:
     def to_toml(self) -> str:
         """The text of a file that `load` reads back as this model."""
         unused = _UNUSED[self.pitch]
-        settings = {k: v for k, v in asdict(self).items() if v is not None and k not in unused}
+        settings = {
+            k: v for k, v in asdict(self).items() if v not in (None, ()) and k not in unused
+        }
         return "".join(f"{name} = {_toml_of(value)}\n" for name, value in settings.items())
 
     @cached_property
@@ -122,11 +131,12 @@ class Model:
     def for_passages(self) -> "Model":
         """Without what rests on a whole melody, since an excerpt would be encoded otherwise.
 
-        A wrong pitch takes on the marks' weights, up to the cost of deleting and inserting it.
+        With no `excerpt_semitones`, a wrong pitch takes on the marks' weights, up to the cost of
+        deleting and inserting it.
         """
         extra = sum(self.marks.values())
         dearer = (max(w, round(min(w + extra, 2 * self.k1), DECIMALS)) for w in self.semitones[1:])
-        semitones = (*self.semitones[:1], *dearer)
+        semitones = self.excerpt_semitones or (*self.semitones[:1], *dearer)
         off: dict[str, Any] = dict.fromkeys(MARKS, 0) | _OFF
         return replace(self, semitones=semitones, **off)
 

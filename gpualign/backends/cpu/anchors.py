@@ -4,13 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from gpualign.backends.anchors import ANCHORS, CLASSES, Steps, StepScores, interval_at
+from gpualign.backends.anchors import (
+    ANCHORS,
+    CLASSES,
+    Steps,
+    StepScores,
+    interval_at,
+    interval_score,
+    searched,
+)
 from gpualign.backends.cpu.simd import (
     equal,
+    fill_table,
     greater,
     interleave,
     lanes,
     load,
+    lookup,
     maximum,
     pointer_to,
     select,
@@ -27,7 +37,7 @@ LANE_TYPES = {np.iinfo(kind).max // BEST_STEP: np.empty(0, kind) for kind in ("i
 """By the most notes of a query whose scores they hold."""
 
 # A row of the table: its cells in the last two columns, and what its query note is compared by.
-LATEST, EARLIER, INTERVAL, LOW, HIGH, SKIPPED, NOTE, CLASS, ROW = range(9)
+LATEST, EARLIER, INTERVAL, SCORES, LOW, HIGH, SKIPPED, NOTE, CLASS, ROW = range(10)
 # What is kept of a column: its best cell, that cell's row, and the transposition there.
 SCORE, BEST_ROW, SHIFT, COLUMN = range(4)
 DIGIT = 128
@@ -71,7 +81,8 @@ def _locate(
             busy, n = min(width, row["first"] + row["count"] - first), 0
             for lane in range(width):
                 target = trials[first + min(lane, busy - 1)]["target"]
-                starts[lane], sizes[lane] = targets.starts[target], targets.sizes[target]
+                starts[lane] = targets.starts[target]
+                sizes[lane] = searched(scores, queries.sizes[row["query"]], targets.sizes[target])
                 ends[lane], ends[width + lane] = sizes[lane] % DIGIT, sizes[lane] // DIGIT
                 n = max(n, sizes[lane])
             if n + width > room:
@@ -94,10 +105,14 @@ def _locate(
 def _query_rows(queries: Steps, query: int, scores: StepScores, lane_type: Ints) -> Ints:
     first, m = queries.starts[query], queries.sizes[query]
     table: Ints = vectors((m - 1) * ROW, lane_type)
+    entries = np.empty(16, np.int8)
     for i in range(1, m):
         row, ratio = pointer_to(table, (i - 1) * ROW), queries.ratios[first + i]
         interval = interval_at(queries.classes, first + i)
         store(row, INTERVAL, splat(table, interval))
+        for other in range(len(entries)):
+            entries[other] = interval_score(scores, interval, other)
+        fill_table(table, (i - 1) * ROW + SCORES, entries)
         store(row, LOW, splat(table, ratio - scores.tolerance - 1 if i < m - 1 else -127))
         store(row, HIGH, splat(table, ratio + scores.tolerance + 1 if i < m - 1 else 127))
         store(row, SKIPPED, splat(table, scores.gap * (interval > 0 or not scores.same_interval)))
@@ -122,8 +137,10 @@ def _sweep(
         splat(table, scores.gap),
         splat(table, scores.filled),
     )
-    for_interval, for_ratio = splat(table, scores.same_interval), splat(table, scores.same_ratio)
-    pitched = greater(for_interval, zero)
+    for_ratio, pitched = (
+        splat(table, scores.same_ratio),
+        greater(splat(table, scores.same_interval), zero),
+    )
     for i in range(m):
         store(table, i * ROW + LATEST, zero)
         store(table, i * ROW + EARLIER, zero)
@@ -138,7 +155,7 @@ def _sweep(
         for _ in range(m):
             own = load(row, INTERVAL)
             alike = greater(ratio, load(row, LOW)) & greater(load(row, HIGH), ratio)
-            gain = step + (equal(interval, own) & for_interval) + (alike & for_ratio)
+            gain = step + lookup(load(row, SCORES), interval) + (alike & for_ratio)
             skipping = earlier + select(equal(two_steps, own), filled, gain + gap)
             linked = maximum(maximum(diagonal + gain, skipping), zero)
             cell = maximum(cell + load(row, SKIPPED), linked)

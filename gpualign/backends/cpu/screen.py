@@ -1,8 +1,9 @@
 """A cheap, exact bound on `within` and `local` scores, which spares most trials their alignment.
 
-It is the recurrence with no groups and no cost for unequal lengths. A note is free if it meets its
-match, which both sides may reuse. Any other note costs at least `toll` for each tick: `k1` if it
-is left out, and half the cheapest wrong weight if it is linked.
+It is the recurrence with no groups and no cost for unequal lengths, in which both sides may reuse
+a note. For each tick, a note pays a toll: half its weight against the note that it meets, and at
+most `k1`. Codes that agree in their low four bits share the least toll of any. Tolls are doubled,
+to keep them whole.
 """
 
 from functools import lru_cache
@@ -10,11 +11,12 @@ from functools import lru_cache
 import numpy as np
 
 from gpualign.backends.cpu.simd import (
-    equal,
+    fill_table,
     greater,
     interleave,
     lanes,
     load,
+    lookup,
     minimum,
     pointer_to,
     select,
@@ -28,7 +30,8 @@ from gpualign.support.arrays import Ints
 from gpualign.support.jit import jit
 
 LIMIT = 2**15 - 1
-LATEST, MATCH, LOSS, REWARD, ROW = range(5)
+KINDS = 16
+LATEST, TOLLS, LENGTH, ROW = range(4)
 
 _LANE_TYPE = np.empty(0, np.int16)
 
@@ -37,19 +40,22 @@ def screen(
     rows: Records, trials: Records, queries: Sequences, targets: Sequences, costs: LinkCosts
 ) -> None:
     """Give its bound as its score to each trial whose bound misses the floor."""
-    matches, toll = _matches_and_toll(costs)
-    if toll > costs.k2:
-        reward = costs.k2 if costs.mode == "local" else None
-        _screen(rows, trials, queries, targets, matches, toll - costs.k2, reward, _LANE_TYPE)
+    if (tolls := _tolls_of(costs)) is not None:
+        reward = 2 * costs.k2 if costs.mode == "local" else None
+        _screen(rows, trials, queries, targets, tolls, 2 * costs.k1, reward, _LANE_TYPE)
 
 
 @lru_cache(maxsize=64)
-def _matches_and_toll(costs: LinkCosts) -> tuple[Ints, int]:
-    """The target code that is cheapest for each query code. Targets must need no shift."""
-    if not np.array_equal(costs.shifted, [np.arange(costs.weights.shape[1])]):
-        return costs.shifted[0], 0
-    second_cheapest = int(np.sort(costs.weights)[:, 1].min())
-    return costs.weights.argmin(axis=1), min(costs.k1, second_cheapest // 2)
+def _tolls_of(costs: LinkCosts) -> Ints | None:
+    """By query code and kind of target code. None if targets are shifted, or the bound is weak."""
+    codes = np.arange(costs.weights.shape[1])
+    if 2 * costs.k1 > 127 or not np.array_equal(costs.shifted, [codes]):
+        return None
+    kinds = (
+        costs.weights[:, kind::KINDS].min(axis=1, initial=2 * costs.k1) for kind in range(KINDS)
+    )
+    tolls: Ints = np.stack(list(kinds), axis=1)
+    return tolls if np.median(tolls[:, codes[:KINDS]]) > 2 * costs.k2 else None
 
 
 @jit
@@ -58,13 +64,13 @@ def _screen(
     trials: Records,
     queries: Sequences,
     targets: Sequences,
-    matches: Ints,
-    toll: int,
+    tolls: Ints,
+    most: int,
     reward: int | None,
     lane_type: Ints,
 ) -> None:
-    """`reward` is k2 in local mode. It is None in `within`, which then compiles without it."""
-    width, room, rate = lanes(lane_type), 0, toll if reward is None else max(toll, reward)
+    """`reward` is 2·k2 in local mode. It is None in `within`, which then compiles without it."""
+    width, room = lanes(lane_type), 0
     starts, sizes = np.empty(width, np.int64), vectors(1, lane_type)
     codes = lengths = lane_type
     for row in rows:
@@ -73,59 +79,56 @@ def _screen(
         note, m = queries.starts[row["query"]], queries.sizes[row["query"]]
         table = vectors(m * ROW, lane_type)
         for i in range(m):
-            length = queries.lengths[note + i]
-            store(table, i * ROW + MATCH, splat(table, matches[queries.codes[note + i]]))
-            store(table, i * ROW + LOSS, splat(table, toll * length))
-            store(table, i * ROW + REWARD, splat(table, 0 if reward is None else reward * length))
+            fill_table(table, i * ROW + TOLLS, tolls[queries.codes[note + i]])
+            store(table, i * ROW + LENGTH, splat(table, queries.lengths[note + i]))
         for first in range(row["first"], row["first"] + row["count"], width):
             busy, n, longest = min(width, row["first"] + row["count"] - first), 0, 0
             for lane in range(width):
                 target = trials[first + min(lane, busy - 1)]["target"]
                 starts[lane], sizes[lane] = targets.starts[target], targets.sizes[target]
                 n, longest = max(n, targets.sizes[target]), max(longest, targets.totals[target])
-            if rate * (queries.totals[row["query"]] + longest) > LIMIT:
+            if most * (queries.totals[row["query"]] + longest) > LIMIT:
                 continue
             if n + width > room:
                 room = 2 * (n + width)
                 codes, lengths = vectors(room, lane_type), vectors(room, lane_type)
             interleave(targets.codes, starts, n, codes)
             interleave(targets.lengths, starts, n, lengths)
-            _sweep(table, codes, lengths, sizes, n, toll, reward)
+            _sweep(table, codes, lengths, sizes, n, most, reward)
             for lane in range(busy):
-                trial, bound = trials[first + lane], abs(sizes[lane])
+                trial = trials[first + lane]
+                bound = (sizes[lane] + 1) // 2 if reward is None else -sizes[lane] // 2
                 if similarity_of(bound, trial["zero"], trial["span"]) < row["floor"]:
                     trial["score"] = bound
 
 
 @jit
 def _sweep(
-    table: Ints, codes: Ints, lengths: Ints, sizes: Ints, n: int, toll: int, reward: int | None
+    table: Ints, codes: Ints, lengths: Ints, sizes: Ints, n: int, most: int, reward: int | None
 ) -> None:
     """Replace `sizes` with the least distance or, in local mode, with minus the best quality."""
     m, zero = len(table) // lanes(table) // ROW, splat(table, 0)
     best = zero
     for i in range(m):
         if reward is None:
-            best = best + load(table, i * ROW + LOSS)
+            best = best + load(table, i * ROW + LENGTH) * splat(table, most)
         store(table, i * ROW + LATEST, best)
     for j in range(n):
+        # Past a target's end, any code will do, since a further column only lowers the bound.
         inside = greater(load(sizes, 0), splat(table, j))
         code, length = select(inside, load(codes, j), splat(table, -1)), load(lengths, j) & inside
-        loss, earned = length * splat(table, toll), zero
-        if reward is not None:
-            earned = length * splat(table, reward)
         diagonal = above = zero
         row = pointer_to(table, 0)
         for _ in range(m):
-            left, matching = load(row, LATEST), equal(code, load(row, MATCH))
-            if reward is None:
-                across = select(matching, minimum(diagonal, left), left + loss)
-                above = minimum(across, above + select(matching, zero, load(row, LOSS)))
-            else:
-                linked = minimum(diagonal - load(row, REWARD), left) - earned
-                across = select(matching, linked, minimum(left + loss, zero))
-                down = select(matching, zero - load(row, REWARD), load(row, LOSS))
-                above = minimum(across, above + down)
+            left, toll = load(row, LATEST), lookup(load(row, TOLLS), code)
+            if reward is not None:
+                toll = toll - splat(table, reward)
+            down = toll * load(row, LENGTH)
+            across = minimum(diagonal + down, left) + toll * length
+            if reward is not None:
+                across = minimum(across, zero)
+            above = minimum(across, above + down)
+            if reward is not None:
                 best = minimum(best, above)
             store(row, LATEST, above)
             diagonal, row = left, pointer_to(row, ROW)

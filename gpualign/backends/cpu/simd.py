@@ -232,6 +232,44 @@ def select(_: Any, mask: Any, chosen: Any, other: Any) -> Typed:
 
 
 @intrinsic
+def lookup(_: Any, table: Any, indices: Any) -> Typed:
+    """For each lane, the byte of `table` that its low four bits choose. See `fill_table`."""
+    octets = ir.VectorType(ir.IntType(8), VECTOR_BYTES)
+    shuffle = {"AVX2": "avx2.pshuf.b", "AVX-512": "avx512.pshuf.b.512"}.get(INSTRUCTION_SET)
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        places = builder.and_(args[1], table.ir([15] * table.lanes))
+        entries, places = (builder.bitcast(each, octets) for each in (args[0], places))
+        if shuffle:
+            signature = ir.FunctionType(octets, [octets] * 2)
+            function = cgutils.get_or_insert_function(
+                builder.module, signature, f"llvm.x86.{shuffle}"
+            )
+            found = builder.call(function, [entries, places])
+        else:
+            found = octets(ir.Undefined)
+            for at in map(ir.IntType(32), range(VECTOR_BYTES)):
+                entry = builder.extract_element(entries, builder.extract_element(places, at))
+                found = builder.insert_element(found, entry, at)
+        found = builder.bitcast(found, table.ir)
+        return (
+            found
+            if table.lanes == VECTOR_BYTES
+            else builder.and_(found, table.ir([255] * table.lanes))
+        )
+
+    return table(table, table), generate
+
+
+@jit
+def fill_table(array: Any, index: int, entries: Any) -> None:
+    """Make vector `index` of `array` a table for `lookup`, of 16 entries from 0 to 127."""
+    octets = array.view(np.int8)
+    for at in range(VECTOR_BYTES):
+        octets[index * VECTOR_BYTES + at] = entries[at % 16]
+
+
+@intrinsic
 def transpose(
     _: Any, source: Any, rows: Any, row: Any, offset: Any, target: Any, first: Any
 ) -> Typed:

@@ -7,9 +7,9 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from gpualign.backends import Mode
 from gpualign.core.notation import REST, TICKS, Note
 from gpualign.melody import Melody
+from gpualign.methods import FoundMode
 from gpualign.methods.sequence.piano_roll import piano_rolls
 from gpualign.methods.trace import STEP_COLUMNS, Span, Trace, with_texts
 from gpualign.model.spelling import note_names
@@ -49,7 +49,7 @@ class Alignment(Trace):
     def __init__(
         self,
         pair: tuple[Melody, Melody],
-        mode: Mode,
+        mode: FoundMode,
         steps: tuple[Step, ...],
         scores: tuple[float, float, float],
         tempo_ratio: float,

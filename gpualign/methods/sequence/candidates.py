@@ -10,7 +10,7 @@ from gpualign.backends.board import Board, pair_at
 from gpualign.backends.portable import along, bit_count, each_row, portable
 from gpualign.backends.processor import Processor
 from gpualign.backends.trials import Lists, Records, listed, reserve
-from gpualign.methods.sequence.encoding import Lines
+from gpualign.methods.sequence.lines import Lines
 from gpualign.support.arrays import Ints, starts_of
 
 SHORT_QUERY = 32

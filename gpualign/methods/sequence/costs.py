@@ -3,7 +3,8 @@
 With `pitch = "overlay"` a code is a pitch class, plus 12 times its marks as a mixed-radix number,
 and shift `s` raises a target by `s` semitones.
 With `pitch = "tonic"` a code is a mode and a height above the tonic, and shift `s` raises a target
-by `s - OCTAVE_SHIFTS` octaves. Either way, the last code is the rest.
+by `s - OCTAVE_SHIFTS` octaves. Either way, the last code is the rest. In an excerpt under a model
+with `leap`, a code has no marks, and adds `LEAP_PLACE` times the kind of interval into its note.
 """
 
 from dataclasses import replace
@@ -23,6 +24,7 @@ from gpualign.support.arrays import Floats, Ints
 # its pitch class and being higher or lower count.
 LOWEST, HEIGHTS = -24, 168
 OCTAVE_SHIFTS = 12
+LEAP_PLACE, LEAP_KINDS = 16, 8
 
 
 class Pricing(NamedTuple):
@@ -48,30 +50,27 @@ def place_values(model: Model) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=64)
-def passage_pricing(model: Model, mode: Mode, k2: float) -> Pricing:
-    """That of `model.for_passages()`, for the codes of `model`, whose marks it ignores."""
-    pricing = pricing_of(model.for_passages(), mode, k2)
-    codes = np.arange(rest_code(model) + 1)
-    unmarked = np.append(codes[:-1] % 12, 12) if model.marks else codes
-    weights, shifted = pricing.costs.weights[unmarked], pricing.costs.shifted.take(unmarked, axis=1)
-    return pricing._replace(costs=replace(pricing.costs, weights=weights, shifted=shifted))
-
-
-@lru_cache(maxsize=64)
 def pitch_pricing(model: Model) -> Pricing:
     """With no marks, and any wrong pitch at half the gain of a match."""
-    costs = passage_pricing(model, "global", 0).costs
-    weights = (np.arange(costs.weights.shape[1]) != costs.shifted[0, :, None]).astype(np.int32)
-    return Pricing(replace(costs, weights=weights, k1=1), 1 / model.k1, 0)
+    costs = pricing_of(model, "global", 0).costs
+    classes = np.append(np.arange(rest_code(model)) % 12, 12).astype(np.int16)
+    weights = (classes[:, None] != np.arange(13)).astype(np.int32)
+    shifted = classes[costs.shifted]
+    return Pricing(replace(costs, weights=weights, shifted=shifted, k1=1), 1 / model.k1, 0)
 
 
 @lru_cache(maxsize=64)
 def pricing_of(model: Model, mode: Mode, k2: float) -> Pricing:
     """The smallest whole numbers in the model's proportions, so that many scores fit 16 bits."""
     pitched, shifted = _tonal_tables(model) if model.pitch == "tonic" else _chromatic_tables(model)
-    weights = np.pad(pitched, (0, 1), constant_values=0 if model.rest == "join" else model.rest)
-    weights[-1, -1] = 0 if model.rest == "join" else weights[0, 0]
+    # A joined rest never occurs, so its weight is one that weakens no bound.
+    weights = np.pad(
+        pitched, (0, 1), constant_values=2 * model.k1 if model.rest == "join" else model.rest
+    )
+    weights[-1, -1] = weights[0, 0]
     shifted = np.pad(shifted, ((0, 0), (0, 1)), constant_values=rest_code(model))
+    if model.leap:
+        weights, shifted = _with_leaps(weights, shifted, model.leap)
 
     # Past k1, insertions pay for themselves, and the best passage is always the whole.
     reward = min(k2, model.k1) if mode == "local" else 0
@@ -80,13 +79,22 @@ def pricing_of(model: Model, mode: Mode, k2: float) -> Pricing:
     whole //= divisor
     costs = LinkCosts(
         whole[2:].reshape(weights.shape),
-        shifted.astype(np.int16),
+        shifted.astype(np.int16, order="C"),
         k1=int(whole[0]),
         mode=mode,
         k2=int(whole[1]),
         max_group=model.max_group and int(model.max_group),
     )
     return Pricing(costs, 10**DECIMALS / divisor, round(k2 * 10**DECIMALS) / divisor)
+
+
+def _with_leaps(weights: Floats, shifted: Ints, leap: float) -> tuple[Floats, Ints]:
+    """One pitch class costs `leap` if the intervals into it are an octave or so apart."""
+    kinds, bare = np.divmod(np.arange(LEAP_KINDS * LEAP_PLACE), LEAP_PLACE)
+    bare = bare.clip(max=len(weights) - 1)
+    apart = (abs(kinds[:, None] - kinds) >= 2) & (kinds[:, None] > 0) & (kinds > 0)
+    spread = weights[np.ix_(bare, bare)] + leap * (apart & (bare[:, None] == bare))
+    return spread, LEAP_PLACE * kinds + shifted[:, bare]
 
 
 def _chromatic_tables(model: Model) -> tuple[Floats, Ints]:

@@ -3,11 +3,9 @@
 A melody with repeats is encoded twice, as played and as folded. Each is a form.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
-from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -22,8 +20,11 @@ from gpualign.methods.sequence.marks import LONG, marked_codes, metric_accents
 from gpualign.methods.sequence.repeats import room_for, unrepeated
 from gpualign.model.key import keys_of
 from gpualign.model.weights import Model
-from gpualign.support.arrays import Floats, Ints, starts_of
+from gpualign.support.arrays import Floats, Ints
 from gpualign.support.jit import jit
+
+if TYPE_CHECKING:
+    from gpualign.methods.sequence.lines import Lines
 
 MEAN_LENGTH = 12
 """What a typical note is scaled to: fine enough for rhythm, and small enough for 16 bits."""
@@ -81,16 +82,6 @@ class Summaries(NamedTuple):
     """Rows of the pitch class at `OUTLINE_POINTS` even times, for a model with `ornaments`."""
 
 
-class Lines(NamedTuple):
-    """What an excerpt is sought in. Line `i` is melody `i`, and the other lines follow those."""
-
-    written: Sequences
-    steps: Steps
-    mean_pitches: Floats
-    others: Ints
-    """The other lines of melody `i` are those from `others[i]` to `others[i + 1]`."""
-
-
 @dataclass(frozen=True, eq=False)
 class EncodedMelodies:
     """Form `i` is melody `i` as played. The folded forms follow those."""
@@ -103,15 +94,12 @@ class EncodedMelodies:
     stretched: Timing
     """To `ORNAMENT_TOTAL`, for a model with `ornaments`."""
     summaries: Summaries
-    lines: Lines
+    lines: "Lines | None" = None
+    """Where excerpts are sought."""
 
     @property
     def sizes(self) -> Ints:
         return self.written.sizes[: len(self.summaries.folded)]
-
-    @cached_property
-    def largest(self) -> int:
-        return int(self.lines.written.sizes.max(initial=0))
 
     @property
     def has_repeats(self) -> bool:
@@ -147,7 +135,7 @@ def encode(melodies: Packed, model: Model, scaling: Scaling, ratio: float = 1.0)
         (pitches.starts, pitches.values, melodies["lengths"].values),
         (meters.starts, meters.values, keys_of(melodies) if tonal else _NO_KEYS),
         (model.rest == "join", model.fold_repeats, accents, rest_code(model), place_values(model)),
-        (int(scaling), float(ratio), float(model.longest)),
+        (int(scaling), float(ratio), float(model.longest), model.tempo == "none"),
         (starts, codes, classes, ratios, written, scaled, stretched),
         summaries,
         _scratch(int(pitches.sizes.max(initial=0)), forms, room),
@@ -160,29 +148,7 @@ def encode(melodies: Packed, model: Model, scaling: Scaling, ratio: float = 1.0)
     summaries = Summaries._make([summaries.folded, *(each[:forms] for each in summaries[1:])])
     notes = Sequences(starts, summaries.sizes, codes[:used], *trimmed(written)[:2])
     steps = Steps(starts, summaries.sizes, classes[:used], ratios[:used])
-    lines = Lines(notes, steps, summaries.mean_pitches, np.zeros(count + 1, np.int64))
-    return EncodedMelodies(notes, steps, trimmed(scaled), trimmed(stretched), summaries, lines)
-
-
-def with_other_lines(encoded: EncodedMelodies, melodies: Packed, model: Model) -> EncodedMelodies:
-    if not melodies.other_starts[-1]:
-        return encoded
-    plain = replace(model, ornaments=0, fold_repeats=False)
-    main, others, count = (
-        encoded.lines,
-        encode(melodies.others, plain, Scaling.NONE).lines,
-        len(melodies),
-    )
-    end = main.written.starts[count]
-
-    def joined(field: str, stop: int) -> Any:
-        return np.concatenate([attrgetter(field)(main)[:stop], attrgetter(field)(others)])
-
-    starts = starts_of(joined("written.sizes", count))
-    notes = Sequences.of(starts, joined("written.codes", end), joined("written.lengths", end))
-    steps = Steps(starts, notes.sizes, joined("steps.classes", end), joined("steps.ratios", end))
-    lines = Lines(notes, steps, joined("mean_pitches", count), count + melodies.other_starts)
-    return replace(encoded, lines=lines)
+    return EncodedMelodies(notes, steps, trimmed(scaled), trimmed(stretched), summaries)
 
 
 def _timing(forms: int, notes: int) -> Timing:
@@ -197,6 +163,8 @@ def source_notes(melody: Line, model: Model, *, folded: bool) -> tuple[Ints, Int
     stops, count = np.append(firsts[1:], len(pitches)), len(firsts)
     if folded:
         notes = pitches[firsts].astype(np.int16), np.add.reduceat(lengths, firsts, dtype=float)
+        if model.tempo == "none":
+            notes[1][:] = MEAN_LENGTH
         kept = np.empty(count, np.int32)
         if (size := unrepeated(*notes, count, room_for(count), kept)) < count:
             return firsts[kept[:size]], stops[kept[:size]]
@@ -218,7 +186,7 @@ def _encode(
     """Short passes over each melody, most of which the compiler vectorises. Return the forms."""
     (meter_starts, meters, keys), (join_rests, fold, weighs_accents, rest, places) = marks, coding
     starts, codes, classes, ratios, (ticks, total_ticks, _), scaled, stretched = encoded
-    (folded, sizes, scales, profiles, means, outlines), (scaling, ratio, longest) = (
+    (folded, sizes, scales, profiles, means, outlines), (scaling, ratio, longest, untimed) = (
         summaries,
         timing,
     )
@@ -229,6 +197,8 @@ def _encode(
     while form < forms:
         melody = form if form < len(folded) else sources[form]
         count, zero = _gather(source, melody, join_rests, pitches, times)
+        if untimed:
+            times[:count] = MEAN_LENGTH
         _accumulate(times, count, ends)
         if weighs_accents:
             own = meters[meter_starts[melody] : meter_starts[melody + 1]]

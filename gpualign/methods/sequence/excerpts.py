@@ -20,16 +20,23 @@ from gpualign.backends.trials import Records, listed, parts_of
 from gpualign.core.line import MAX_NOTES
 from gpualign.methods.sequence import windows
 from gpualign.methods.sequence.candidates import candidates
-from gpualign.methods.sequence.costs import Pricing, passage_pricing
+from gpualign.methods.sequence.costs import Pricing, pricing_of
 from gpualign.methods.sequence.encoding import EncodedMelodies
+from gpualign.methods.sequence.lines import Lines
 from gpualign.methods.sequence.tempos import Queries, scaled_queries
 from gpualign.methods.sequence.views import OVERFLOW, Pass, Place
 from gpualign.methods.sequence.windows import PLACE, Rules, Search, Windows
 from gpualign.model.weights import Model
 from gpualign.support.arrays import Ints
 
-PITCH_AND_RHYTHM = StepScores(step=-5, same_interval=6, same_ratio=2, tolerance=4, filled=1, gap=-5)
+PITCH_AND_RHYTHM = StepScores(
+    step=-5, same_interval=6, near_interval=0, same_ratio=2, tolerance=4, filled=1, gap=-5
+)
 RHYTHM_ONLY = PITCH_AND_RHYTHM._replace(same_interval=0, same_ratio=8, filled=-5)
+PITCH_ONLY = PITCH_AND_RHYTHM._replace(step=-2, same_interval=5, same_ratio=0, gap=-3)
+NEAR_INTERVAL = 4
+"""For a model in which a semitone costs less than half a missing note."""
+OPENING_REACH = 2
 LONGER_IN_AN_EXCERPT = 2
 """Times the model's `longest`: a few notes say less about what is long than a whole tune does."""
 
@@ -39,16 +46,17 @@ _scaled: WeakKeyDictionary[EncodedMelodies, dict["ExcerptView", Queries]] = Weak
 @dataclass(frozen=True)
 class ExcerptView:
     model: Model
-    """The one that the melodies were encoded with."""
+    """One `for_passages`."""
     mode: Mode
     k2: float
-    longest: float
     selective: bool
     """Whether it takes only the pairs in which the query looks like an excerpt of the target."""
+    opening: bool
+    """Whether the query must open the target, but for a pickup."""
 
     @cached_property
     def pricing(self) -> Pricing:
-        return passage_pricing(self.model, self.mode, self.k2)
+        return pricing_of(self.model, self.mode, self.k2)
 
     @cached_property
     def shifts_tried(self) -> int:
@@ -56,7 +64,7 @@ class ExcerptView:
         return 12 if self.model.pitch == "overlay" and self._pitched else 1
 
     def totals(self, melodies: EncodedMelodies) -> Ints:
-        return melodies.lines.written.totals[: None if self.model.tempo == "written" else 0]
+        return lines_in(melodies).written.totals[: None if self.model.tempo == "written" else 0]
 
     def passes(
         self,
@@ -66,56 +74,41 @@ class ExcerptView:
         rows: Records,
         board: Board,
     ) -> Iterator[Pass]:
-        rows, pairs = candidates(
-            queries.steps, targets.lines, self.selective, processor, rows, board
-        )
+        own, other, _ = search = Search(lines_in(queries), lines_in(targets), self._rules)
+        rows, pairs = candidates(own.steps, other, self.selective, processor, rows, board)
         if not len(rows := rows[rows["count"] > 0]):
             return
-        if self.model.tempo == "relative":
-            yield from self._anchored(queries, targets, processor, rows, pairs)
+        if self.model.tempo != "written" or self.opening:
+            known = _scaled.setdefault(queries, {})
+            if self not in known:
+                known[self] = self.scaled(own, LONGER_IN_AN_EXCERPT * self.model.longest)
+            yield from self._anchored(search, known[self], processor, rows, pairs)
             return
-        search = Search(queries.lines, targets.lines, self._rules)
         fill = partial(processor.run, windows.list_as_written, rows, pairs, search)
-        rows, trials = listed(
-            processor, rows, rows["count"] * (self.shifts_tried + self._rules.tonal), fill
-        )
-        yield Pass(
-            rows,
-            trials,
-            queries.written,
-            targets.lines.written,
-            self.pricing,
-            lambda _, line: Place(1.0, 0, line),
-        )
+        room = rows["count"] * (self.shifts_tried + self._rules.tonal)
+        rows, trials = listed(processor, rows, room, fill)
+        yield Pass(rows, trials, own.written, other.written, self.pricing, _as_written)
 
-    def scaled(self, queries: EncodedMelodies, longest: float) -> Queries:
+    def scaled(self, queries: Lines, longest: float) -> Queries:
         """The queries on their own scales, with caps that keep any window's score in 32 bits."""
-        sizes = np.minimum(queries.written.sizes * self._rules.reach + windows.MARGIN, MAX_NOTES)
-        most = (OVERFLOW - 1) // self.pricing.costs.ceiling(1, 1) // sizes
-        return scaled_queries(queries.written, longest, most)
+        notes = queries.written
+        if self.model.tempo == "written":
+            return Queries(
+                notes, np.ones(len(notes.sizes)), np.full(len(notes.sizes), OVERFLOW - 1)
+            )
+        sizes = np.minimum(notes.sizes * self._rules.reach + windows.MARGIN, MAX_NOTES)
+        return scaled_queries(
+            notes, longest, (OVERFLOW - 1) // self.pricing.costs.ceiling(1, 1) // sizes
+        )
 
     def _anchored(
-        self,
-        queries: EncodedMelodies,
-        targets: EncodedMelodies,
-        processor: Processor,
-        rows: Records,
-        pairs: Records,
+        self, search: Search, scaled: Queries, processor: Processor, rows: Records, pairs: Records
     ) -> Iterator[Pass]:
-        known = _scaled.setdefault(queries, {})
-        if (scaled := known.get(self)) is None:
-            scaled = known[self] = self.scaled(queries, LONGER_IN_AN_EXCERPT * self.longest)
-        scores = PITCH_AND_RHYTHM if self._pitched else RHYTHM_ONLY
-        search, most = (
-            Search(queries.lines, targets.lines, self._rules),
-            ANCHORS * (1 + self._rules.tonal),
-        )
-        sizes = queries.written.sizes[rows["query"]]
-        notes = (
-            most * np.minimum(sizes * self._rules.reach + windows.MARGIN, targets.largest) + sizes
-        )
-        for part, room in parts_of(rows, notes, processor.notes_at_once()):
-            anchors = processor.locate(part, pairs, queries.steps, targets.lines.steps, scores)
+        own, other, rules = search
+        sizes, most = own.written.sizes[rows["query"]], ANCHORS * (1 + rules.tonal)
+        window = np.minimum(sizes * rules.reach + windows.MARGIN, other.largest)
+        for part, room in parts_of(rows, most * window + sizes, processor.notes_at_once()):
+            anchors = processor.locate(part, pairs, own.steps, other.steps, self._step_scores)
             made = _empty_windows(processor, most * int(part["count"].sum()), room)
             arguments = pairs, anchors, search, scaled, self._shifted, made
             fill = partial(processor.run, windows.list_at_anchors, part, *arguments)
@@ -125,8 +118,17 @@ class ExcerptView:
                 yield Pass(part, trials, scaled.notes, made.notes, self._unshifted, place_of)
 
     @cached_property
+    def _step_scores(self) -> StepScores:
+        model, scores = self.model, PITCH_AND_RHYTHM if self._pitched else RHYTHM_ONLY
+        if self._pitched and model.tempo == "none":
+            scores = PITCH_ONLY
+        elif self._pitched and model.semitone_weights[1] < model.k1 / 2:
+            scores = scores._replace(near_interval=NEAR_INTERVAL)
+        return scores._replace(reach=OPENING_REACH) if self.opening else scores
+
+    @cached_property
     def _pitched(self) -> bool:
-        return bool(self.pricing.costs.weights[:-1, :-1].any())
+        return any(self.model.semitones + self.model.deg + self.model.ton)
 
     @cached_property
     def _shifted(self) -> Ints:
@@ -143,7 +145,9 @@ class ExcerptView:
         costs, scale, k2 = self.pricing
         return Rules(
             local=self.mode == "local",
-            relative=self.model.tempo == "relative",
+            relative=self.model.tempo != "written",
+            retimed=self.model.tempo == "relative",
+            opening=self.opening,
             tonal=self.model.pitch == "tonic",
             pitched=self._pitched,
             selective=self.selective,
@@ -154,6 +158,15 @@ class ExcerptView:
             k2=float(k2),
             scale=float(scale),
         )
+
+
+def lines_in(melodies: EncodedMelodies) -> Lines:
+    assert melodies.lines
+    return melodies.lines
+
+
+def _as_written(_: int, line: int) -> Place:
+    return Place(1.0, 0, line)
 
 
 def _empty_windows(processor: Processor, count: int, notes: int) -> Windows:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from gpualign.backends import MODES, Kernel
+from gpualign.backends import MODES, Kernel, Mode
 from gpualign.backends.base import Backend
 from gpualign.backends.board import Board, keep_best
 from gpualign.backends.processor import Processor
@@ -24,9 +24,9 @@ from gpualign.methods.sequence.encoding import (
     EncodedMelodies,
     Scaling,
     encode,
-    with_other_lines,
 )
 from gpualign.methods.sequence.excerpts import ExcerptView
+from gpualign.methods.sequence.lines import lines_of
 from gpualign.methods.sequence.tracing import Tracer
 from gpualign.methods.sequence.tuning import moves_for
 from gpualign.methods.sequence.views import OVERFLOW, Pass, View
@@ -59,9 +59,9 @@ class MongeauSankoff(Method[EncodedMelodies]):
 
     @cached_property
     def _whole(self) -> WholeView | None:
-        if self.mode in ("within", "local"):
+        if self.mode not in ("global", "auto"):
             return None
-        model, ratio = self.model, 1.0
+        model, ratio = replace(self.model, leap=0), 1.0
         scaling = Scaling.NONE if model.tempo == "written" else Scaling.MEAN
         if self.equal_time:
             # Lengths shrink until finely graded weights fit 32 bits, with room for rounding.
@@ -78,9 +78,10 @@ class MongeauSankoff(Method[EncodedMelodies]):
     def _excerpts(self) -> ExcerptView | None:
         if self.mode == "global" or self.equal_time:
             return None
-        if self.mode == "auto":
-            return ExcerptView(self.model, "within", self.k2, self.model.longest, selective=True)
-        return ExcerptView(self._plain_model, self.mode, self.k2, self.model.longest, False)
+        mode: Mode = "local" if self.mode == "local" else "within"
+        return ExcerptView(
+            self.model.for_passages(), mode, self.k2, self.mode == "auto", self.mode == "start"
+        )
 
     @property
     def kernels(self) -> tuple[Kernel, ...]:
@@ -103,7 +104,7 @@ class MongeauSankoff(Method[EncodedMelodies]):
     @property
     def ignores(self) -> set[str]:
         model = self.model
-        holds = {"key": model.pitch == "overlay", "tempo": model.tempo == "relative"}
+        holds = {"key": model.pitch == "overlay", "tempo": model.tempo != "written"}
         holds |= {
             "rests": model.rest == "join",
             "meter": "accent" not in model.marks,
@@ -113,7 +114,7 @@ class MongeauSankoff(Method[EncodedMelodies]):
 
     @property
     def encoding(self) -> Hashable:
-        return self._encoding, bool(self._excerpts)
+        return self._encoding, self._excerpts and self._excerpts.model
 
     @cached_property
     def _encoding(self) -> tuple[Model, Scaling, float]:
@@ -121,12 +122,8 @@ class MongeauSankoff(Method[EncodedMelodies]):
         return (
             (whole.model, whole.scaling, whole.ratio)
             if whole
-            else (self._plain_model, Scaling.NONE, 1)
+            else (replace(self.model.for_passages(), longest=math.inf, leap=0), Scaling.NONE, 1)
         )
-
-    @cached_property
-    def _plain_model(self) -> Model:
-        return replace(self.model.for_passages(), longest=math.inf)
 
     @cached_property
     def _views(self) -> list[View]:
@@ -136,7 +133,7 @@ class MongeauSankoff(Method[EncodedMelodies]):
     def encode(self, melodies: Packed) -> EncodedMelodies:
         encoded = encode(melodies, *self._encoding)
         if self._excerpts:
-            encoded = with_other_lines(encoded, melodies, self._encoding[0])
+            encoded = replace(encoded, lines=lines_of(melodies, encoded, self._excerpts.model))
         for view in self._views:
             totals = view.totals(encoded)
             if len(totals) and view.pricing.costs.ceiling(*[int(totals.max())] * 2) >= OVERFLOW:

@@ -6,7 +6,7 @@ from gpualign.backends.base import Backend
 from gpualign.backends.portable import lowest_bit
 from gpualign.backends.problems import Pairs, Sequences
 from gpualign.methods.sequence.encoding import EncodedMelodies
-from gpualign.methods.sequence.excerpts import ExcerptView
+from gpualign.methods.sequence.excerpts import ExcerptView, lines_in
 from gpualign.methods.sequence.placement import nearest_octaves
 from gpualign.methods.sequence.tempos import rescale
 from gpualign.methods.sequence.traceback import Notes
@@ -24,10 +24,14 @@ def everywhere(
 ) -> list[Placement]:
     """The whole target in every transposition, at the usual tempos and at those of its anchors."""
     scaled, tempos = (
-        view.scaled(query, view.longest),
-        list(dict.fromkeys([*USUAL_TEMPOS, *anchored])),
+        view.scaled(lines_in(query), view.model.longest),
+        list(
+            dict.fromkeys(
+                [*USUAL_TEMPOS[: None if view.model.tempo == "relative" else 1], *anchored]
+            )
+        ),
     )
-    own, (codes, ticks) = notes_of(scaled.notes, 0), notes_of(target.written, 0)
+    own, (codes, ticks) = notes_of(scaled.notes, 0), notes_of(lines_in(target).written, 0)
     lengths = np.empty((len(tempos), len(ticks)), np.int32)
     for tempo, row in zip(tempos, lengths, strict=True):
         rescale(ticks, len(ticks), scaled.scales[0] / tempo, scaled.caps[0], row)

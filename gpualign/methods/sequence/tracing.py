@@ -71,7 +71,7 @@ class Tracer:
         """
         check_traceable(len(self._a), len(self._b))
         placements = [each for each in self._placements() if not each.place.line]
-        if view.model.tempo == "relative":
+        if view.model.tempo != "written":
             sides, tempos = (
                 (self._query, self._target),
                 [each.place.tempo_ratio for each in placements],
@@ -124,7 +124,13 @@ class Tracer:
         tempo_ratio, first_note, line = placement.place
         corners, b = np.add(path.corners, (0, first_note)), self._b.lines[line] if line else self._b
         steps = tuple(self._steps(b, corners, (path.costs / unit).tolist(), placement.folded))
-        return Alignment((self._a, b), costs.mode, steps, scores, tempo_ratio)
+        if self._method.model.tempo == "none" and steps:
+            tempo_ratio = _time_of(b, [s.b for s in steps]) / _time_of(
+                self._a, [s.a for s in steps]
+            )
+        return Alignment(
+            (self._a, b), self._method.found_mode(costs.mode), steps, scores, tempo_ratio
+        )
 
     def _steps(self, b: Melody, corners: Ints, costs: list[float], folded: bool) -> Iterator[Step]:
         """Steps over the melodies' own notes. A repeat that was folded away costs nothing."""
@@ -142,6 +148,10 @@ class Tracer:
                     at = [range(at[0].stop, at[0].stop), range(at[1].stop, at[1].stop)]
                     at[side] = run
                     yield Step("repeat" if is_repeat else operation, at[0], at[1], 0.0)
+
+
+def _time_of(melody: Melody, runs: list[range]) -> int:
+    return max(int(melody.onsets[runs[-1].stop] - melody.onsets[runs[0].start]), 1)
 
 
 def _runs(firsts: list[int], stops: list[int], start: int, end: int) -> list[tuple[range, bool]]:

@@ -139,7 +139,7 @@ class WholeView:
     def _scales(self) -> tuple[_Scale, _Scale]:
         model, (costs, scale, _) = self.model, self.pricing
         unit, counting = float(SIXTEENTH if self.scaling == Scaling.NONE else MEAN_LENGTH), FIXED
-        if self.scaling == Scaling.TOTAL and model.tempo == "relative":
+        if self.scaling == Scaling.TOTAL and model.tempo != "written":
             unit, counting = 2 * EQUAL_TOTAL * self.ratio, BY_NOTES
         elif self.scaling == Scaling.TOTAL:
             unit, counting = 2 * SIXTEENTH, BY_TICKS

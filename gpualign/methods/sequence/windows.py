@@ -11,7 +11,7 @@ from gpualign.backends.problems import Sequences
 from gpualign.backends.trials import Lists, Records, describe, reserve
 from gpualign.core.line import MAX_NOTES
 from gpualign.methods.sequence.candidates import SHORT_QUERY
-from gpualign.methods.sequence.encoding import Lines
+from gpualign.methods.sequence.lines import Lines
 from gpualign.methods.sequence.placement import nearest_octaves
 from gpualign.methods.sequence.tempos import Queries, forgive, rescale, tempo_at
 from gpualign.methods.sequence.views import SIXTEENTH
@@ -24,6 +24,8 @@ RUNNER_UP = 0.5
 """The share of the best anchor's score that another needs."""
 SCORE_FOR_A_LONG_QUERY = 60
 """A long query is taken for an excerpt only at an anchor that scores this, or half its size."""
+PICKUP = 3
+"""The notes that may come before a query that opens its target."""
 EVERY_SEMITONE = 2**12 - 1
 
 PLACE = np.dtype([("tempo_ratio", np.float64), ("first_note", np.int32), ("line", np.int32)])
@@ -32,6 +34,10 @@ PLACE = np.dtype([("tempo_ratio", np.float64), ("first_note", np.int32), ("line"
 class Rules(NamedTuple):
     local: bool
     relative: bool
+    """Whether distances count in the query's mean note."""
+    retimed: bool
+    """Whether an anchor gives a tempo."""
+    opening: bool
     tonal: bool
     pitched: bool
     selective: bool
@@ -97,6 +103,7 @@ def list_at_anchors(
     for number in each_row(rows):
         row, query, needed = rows[number], rows[number]["query"], 0
         a, m = scaled.notes.totals[query], int(scaled.notes.sizes[query])
+        unit = a / m if search.rules.relative else float(SIXTEENTH)
         if search.rules.selective and m > SHORT_QUERY:
             needed = min(m // 2, SCORE_FOR_A_LONG_QUERY)
         for place in along(row["count"]):
@@ -127,7 +134,7 @@ def list_at_anchors(
                             0,
                             a,
                             b,
-                            a / m,
+                            unit,
                         )
                         slot, shifts = slot + 1, shifts & shifts - 1
 
@@ -171,13 +178,16 @@ def _fill_window(
     first, n = targets.written.starts[line], int(targets.written.sizes[line])
     own_classes, own_ticks = queries.steps.classes[start:], queries.written.lengths[start:]
     classes, ticks = targets.steps.classes[first:], targets.written.lengths[first:]
-    ratio, exact = tempo_at(own_classes, own_ticks, classes, ticks, i, j, rules.pitched)
+    ratio, exact = 1.0, 0
+    if rules.retimed:
+        ratio, exact = tempo_at(own_classes, own_ticks, classes, ticks, i, j, rules.pitched)
 
     size, scale = min(n, rules.reach * m + MARGIN), scaled.scales[query] / ratio
     skipped, at = (
         max(min(j - rules.reach * i - MARGIN // 2, n - size), 0),
         fetch_add(windows.used, 0, size),
     )
+    skipped *= not rules.opening
     notes, place = windows.notes, windows.places[slot]
     _recode(targets.written.codes[first + skipped :], size, recoding, notes.codes[at:])
     total = rescale(ticks[skipped:], size, scale, scaled.caps[query], notes.lengths[at:])
@@ -185,11 +195,23 @@ def _fill_window(
     total += forgive(
         own, (classes[skipped:], notes.lengths[at:], size, j - skipped), exact, rules.pitched
     )
+    if rules.opening:
+        size = _opening_size(notes.lengths[at:], size, scaled.notes.totals[query])
+        total = _sum(notes.lengths[at:], size)
     notes.starts[slot], notes.sizes[slot], notes.totals[slot] = at, size, total
     place["tempo_ratio"], place["first_note"], place["line"] = ratio, skipped, line
     if rules.local and size < n:
         total += int((targets.written.totals[line] - _sum(ticks[skipped:], size)) * scale)
     return total
+
+
+@portable
+def _opening_size(lengths: Ints, size: int, total: int) -> int:
+    """A pickup, and then as many notes as last the query's `total`."""
+    count = min(PICKUP, size)
+    while count < size and total > 0:
+        count, total = count + 1, total - int(lengths[count])
+    return count
 
 
 @portable
