@@ -31,12 +31,14 @@ from .tasks.dedupe import Duplicates as Duplicates
 from .tasks.dedupe import dedupe as dedupe
 from .tasks.evaluate import Evaluation as Evaluation
 from .tasks.evaluate import evaluate as evaluate
+from .tasks.find import find as find
 from .tasks.fit import Fit as Fit
 from .tasks.fit import fit as fit
 from .tasks.hit import Hit as Hit
 from .tasks.info import info as info
 from .tasks.motifs import motives as motives
 from .tasks.motifs import passages as passages
+from .tasks.occurrence import Occurrence as Occurrence
 from .tasks.pairwise import cdist as cdist
 from .tasks.pairwise import matrix as matrix
 from .tasks.pairwise import pdist as pdist

@@ -230,6 +230,14 @@ class Melody(Line):
             others=tuple(line.transposed(semitones) for line in self.lines[1:]),
         )
 
+    def inverted(self) -> Self:
+        """This line alone, with every interval mirrored, so that it keeps its range."""
+        sounding = self.pitches != REST
+        ends = int(self.pitches[sounding].min()) + int(self.pitches.max())
+        pitches = np.where(sounding, ends - self.pitches.astype(int), REST)
+        unspelled = replace(self[:], key=None, signature=None, spellings=None)
+        return replace(unspelled, pitches=pitches, chords=self.chords[:0])
+
 
 def _spell(spellings: Ints, pitches: Ints) -> bool:
     return spellings.shape == pitches.shape and not np.any(

@@ -62,8 +62,7 @@ class Backend(ABC):
     ) -> Block | Floats:
         """Score a block of pairs, and return only what `keep` asks for.
 
-        `floors` holds, for each query of the batch, a similarity that `keep.top` pairs are known
-        to reach elsewhere.
+        `floors` holds, for each query of the batch, the lowest similarity that is wanted.
         """
         if not selection.size:
             return np.empty(0) if keep.dense else Block.empty()
@@ -125,7 +124,10 @@ def _search(
     if keep.top and keep.top < rows["count"].max():
         floors, expected = best_floors(processor, rows, board, keep.top), 2 * keep.top * len(rows)
     else:
-        floors, expected = rows["floor"].copy(), selection.size // (64 if keep.threshold else 1)
+        floors, expected = (
+            rows["floor"].copy(),
+            selection.size // (64 if rows["floor"].all() else 1),
+        )
     return survivors(processor, rows, board, floors, expected)
 
 

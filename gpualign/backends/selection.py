@@ -80,7 +80,7 @@ class Block(NamedTuple):
     def empty(cls) -> "Block":
         return cls._make(np.empty(0, kind) for kind in cls.types())
 
-    def take(self, which: Ints) -> "Block":
+    def take(self, which: Ints | slice) -> "Block":
         return Block._make(column[which] for column in self)
 
     def by_query(self) -> Iterator[slice]:

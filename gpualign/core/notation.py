@@ -97,6 +97,12 @@ class Meter(NamedTuple):
     def bar_ticks(self) -> int:
         return 4 * TICKS * self.beats // self.unit
 
+    @property
+    def beat_ticks(self) -> int:
+        """The beat of a compound meter, such as 6/8, is three of its units."""
+        is_compound = self.beats > 3 and self.beats % 3 == 0
+        return 4 * TICKS * (3 if is_compound else 1) // self.unit
+
     def __str__(self) -> str:
         return f"{self.beats}/{self.unit}"
 

@@ -210,6 +210,10 @@ class Corpus(Sequence[Melody]):
         segment, place = self._locate(index)
         return segment.text("origin", place)
 
+    def part_of(self, index: int) -> str:
+        segment, place = self._locate(index)
+        return segment.text("part", place)
+
     def name_and_title(self, index: int) -> tuple[str, str]:
         """Those of one melody, without unpacking its notes."""
         segment, place = self._locate(index)

@@ -14,9 +14,13 @@ TARGETS_FOR_EACH_HIT = 200
 class Floors:
     """A min-heap of each query's best similarities. A floor that lags only costs time."""
 
-    def __init__(self, queries: int, targets: int, top: int | None) -> None:
-        used = top and targets >= TARGETS_FOR_EACH_HIT * top
-        self._heaps = np.zeros((queries, top)) if top and used else None
+    def __init__(self, queries: int, targets: int, top: int | None, least: Floats | None) -> None:
+        """`least` holds a threshold of each query's own."""
+        self._top = top if top and targets >= TARGETS_FOR_EACH_HIT * top else 0
+        self._heaps = None
+        if self._top or least is not None:
+            self._heaps = np.empty((queries, self._top or 1))
+            self._heaps.T[:] = 0 if least is None else least
 
     def given_to(self, tile: Tile) -> Tile:
         if self._heaps is None:
@@ -24,7 +28,8 @@ class Floors:
         return tile._replace(floors=self._heaps[tile.queries.first : tile.queries.stop, 0])
 
     def learn(self, found: Outcome) -> None:
-        if self._heaps is not None and isinstance(found, Block):
+        if self._top and isinstance(found, Block):
+            assert self._heaps is not None
             _push(self._heaps, found.queries, found.similarities)
 
 

@@ -36,12 +36,17 @@ def blocks(
     *,
     chosen: Ints | None = None,
     keep: Keep = EVERYTHING,
+    least: Floats | None = None,
     prefilter: bool = False,
     checkpoint: "Checkpoint | None" = None,
 ) -> Iterator[Block]:
-    """Score all queries, or the `chosen` ones. With no targets, score each pair of them once."""
+    """Score all queries, or the `chosen` ones. With no targets, score each pair of them once.
+
+    `least` holds, for each query, the lowest similarity to keep.
+    """
     job = Job(method, keep, targets is None)
-    for _, block in _outcomes(job, queries, targets, execution, chosen, prefilter, checkpoint):
+    found = _outcomes(job, queries, targets, execution, chosen, checkpoint, prefilter, least)
+    for _, block in found:
         yield cast(Block, block)
 
 
@@ -57,7 +62,7 @@ def patches(
 ) -> Iterator[Patch]:
     """Like `blocks`, for one value of every pair."""
     job = Job(method, Keep(dense="similarities" if similarity else "distances"), targets is None)
-    for tile, values in _outcomes(job, queries, targets, execution, chosen, False, checkpoint):
+    for tile, values in _outcomes(job, queries, targets, execution, chosen, checkpoint):
         rows, columns = tile.selection.rows + tile.queries.first, tile.selection.targets
         yield Patch(rows, columns, tile.targets.first, job.triangle, cast(Floats, values))
 
@@ -68,8 +73,9 @@ def _outcomes(
     targets: Collection | None,
     execution: Execution,
     chosen: Ints | None,
-    prefilter: bool,
     checkpoint: "Checkpoint | None",
+    prefilter: bool = False,
+    least: Floats | None = None,
 ) -> Iterator[tuple[Tile, Outcome]]:
     size, count = total_size(queries, chosen), len(queries if chosen is None else chosen)
     faced = (size / 2, count / 2) if targets is None else (total_size(targets), len(targets))
@@ -77,7 +83,7 @@ def _outcomes(
     work = Workload(
         size * faced[0] * job.method.passes, count * faced[1], size / max(count, 1), threads
     )
-    floors = Floors(len(queries), len(targets), job.keep.top)
+    floors = Floors(len(queries), len(targets), job.keep.top, least)
     with (
         _workers(job, execution, work) as (limit, run),
         progress("Comparing", work.cells) as advance,

@@ -25,14 +25,15 @@ METHODS = {
     "string": "gpualign.methods.tree.method:StringEdit",
     "motives": "gpualign.methods.tree.method:MotiveEdit",
 }
+ModelOption = Annotated[
+    StrPath | Model | None,
+    Option(f"The weights: a TOML file, or one of {', '.join(PRESETS)}.", metavar="NAME|FILE"),
+]
 
 
 class _SharedOptions(TypedDict, total=False):
     method: Annotated[str, Option("How melodies are compared.", "sequence", choices=METHODS)]
-    model: Annotated[
-        StrPath | Model | None,
-        Option(f"The weights: a TOML file, or one of {', '.join(PRESETS)}.", metavar="NAME|FILE"),
-    ]
+    model: ModelOption
     mode: Annotated[
         AskedMode | None,
         Option(

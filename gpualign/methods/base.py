@@ -68,6 +68,11 @@ class Method(ABC, Generic[E]):
         return False
 
     @property
+    def tail(self) -> float:
+        """The Weibull shape of the high similarities that unrelated melodies reach."""
+        return 1.0
+
+    @property
     def ignores(self) -> set[str]:
         """Which of key, tempo, rests, meter and chords can never change a score."""
         return set()

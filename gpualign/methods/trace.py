@@ -95,6 +95,8 @@ def with_texts(row: Row) -> dict[str, object]:
                 texts[prefix + name] = str(first) if first == last else f"{first}–{last}"
     if row.get("transposition") is not None:
         texts |= {"semitones": f"{row['transposition']:+}", "values": f"×{row['tempo_ratio']:.3g}"}
+    if row.get("evalue") is not None:
+        texts["E-value"] = f"{row['evalue']:.2g}"
     return {**row, **texts}
 
 

@@ -1,13 +1,14 @@
 """One row of a ranking."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from gpualign.backends import Mode, choose_backend
+from gpualign.backends import choose_backend
 from gpualign.melody import Melody
+from gpualign.methods import FoundMode
 from gpualign.methods.base import AnyMethod
 from gpualign.methods.trace import Trace
 from gpualign.support.errors import GpualignError
@@ -23,6 +24,8 @@ class Origin(NamedTuple):
     query: Melody
     corpus: Sequence[Melody] | Mapping[int, Melody]
     method: AnyMethod
+    evalue: Callable[[float], float] | None
+    """From a similarity."""
 
 
 @dataclass(unsafe_hash=True)
@@ -30,7 +33,8 @@ class Hit:
     """One melody of the corpus, as it compares with a query.
 
     The fields are the columns that `gpualign batch` writes, so a list of hits makes a DataFrame.
-    Those from `first_note` on are None in `global` mode, and are otherwise traced on first use.
+    Those from `first_note` to `matched_notes` are traced on first use. In `global` mode they are
+    None, but for `part`. `evalue` is how many hits this good an unrelated query would get.
     """
 
     query: str
@@ -38,7 +42,7 @@ class Hit:
     match: str
     similarity: float
     distance: float
-    mode: Mode
+    mode: FoundMode
     title: str
     first_note: int | None = _traced()
     last_note: int | None = _traced()
@@ -54,9 +58,12 @@ class Hit:
     query_last_bar: int | None = _traced()
     query_start_seconds: float | None = _traced()
     query_end_seconds: float | None = _traced()
+    part: str | None = _traced()
+    matched_notes: int | None = _traced()
+    evalue: float = _traced()
 
-    def located(self, origin: Origin, index: int) -> "Hit":
-        self._origin, self.index = origin, index
+    def located(self, origin: Origin, index: int, main_part: str) -> "Hit":
+        self._origin, self._main_part, self.index = origin, main_part, index
         """The match's position in the corpus."""
         return self
 
@@ -71,7 +78,7 @@ class Hit:
 
     def trace(self) -> Trace:
         """The trace, which the hit does not keep, so that a long ranking stays small."""
-        query, _, method = self._origin
+        query, _, method, _ = self._origin
         trace = method.align(query, self.melody, choose_backend("auto", method.kernels))
         self._place(trace.row())
         return trace
@@ -79,10 +86,14 @@ class Hit:
     def _place(self, row: Mapping[str, object]) -> None:
         row = {} if self.mode == "global" else row
         vars(self).update({name: row.get(name) for name in PLACE_COLUMNS})
+        if self.mode == "global":
+            self.part = self._main_part
 
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
+            if name == "evalue":
+                return vars(self).setdefault(name, self._origin.evalue(self.similarity))
             if name not in PLACE_COLUMNS:
                 raise AttributeError(f"a Hit has no attribute {name!r}")
             self._place({})
@@ -95,8 +106,9 @@ class Hit:
 
     def __getstate__(self) -> dict[str, object]:
         """A pickle or a copy holds the hit's own melody, not the corpus."""
-        return vars(self) | {"_origin": self._origin._replace(corpus={self.index: self.melody})}
+        origin = self._origin._replace(corpus={self.index: self.melody}, evalue=None)
+        return vars(self) | {"_origin": origin, "evalue": self.evalue}
 
 
 HIT_COLUMNS = tuple(each.name for each in fields(Hit))
-PLACE_COLUMNS = tuple(each.name for each in fields(Hit) if not each.init)
+PLACE_COLUMNS = tuple(each.name for each in fields(Hit) if not each.init)[:-1]

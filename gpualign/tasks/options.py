@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from gpualign.corpus.options import ReadOptions
 from gpualign.engine.options import Execution, LocalExecution
-from gpualign.methods import MethodOptions
+from gpualign.methods import MethodOptions, ModelOption
 from gpualign.support.options import Option
 
 DEFAULT_TOP = 10
@@ -19,14 +19,31 @@ class Options(PairOptions, Execution, total=False):
     """For many pairs."""
 
 
+class FindOptions(ReadOptions, Execution, total=False):
+    model: ModelOption
+
+
 Top = Annotated[int | None, Option("How many to list.", DEFAULT_TOP, least=1)]
 Hits = Annotated[
     int | Literal["auto"] | None,
     Option(
-        f"Hits for each query: auto is {DEFAULT_TOP}, or all with a threshold.", "auto", least=1
+        f"Hits for each query: auto is {DEFAULT_TOP}, or all that pass a cut-off.", "auto", least=1
     ),
 ]
 Threshold = Annotated[float | None, Option("List hits at least this similar.", least=0, most=1)]
+ThemeThreshold = Annotated[
+    float | None,
+    Option(
+        "How similar an occurrence must be; by default, more so for a short theme.",
+        least=0.001,
+        most=1,
+    ),
+]
+MaxEvalue = Annotated[
+    float | None,
+    Option("List hits that chance would give at most this often.", least=1e-300, metavar="E"),
+]
+Inversion = Annotated[bool, Option("Also seek the theme with its intervals mirrored.", False)]
 CopyThreshold = Annotated[
     float, Option("How similar a copy must be.", COPY_THRESHOLD, least=0.001, most=1)
 ]

@@ -1,9 +1,12 @@
 """Ranks a corpus against queries."""
 
+from functools import partial
 from typing import Unpack
 
+import numpy as np
+
 from gpualign.backends import MODES
-from gpualign.backends.selection import Keep
+from gpualign.backends.selection import Block, Keep
 from gpualign.corpus.collection import Corpus, CorpusLike
 from gpualign.corpus.loading import MelodyLike, as_melody
 from gpualign.engine.gather import ranked
@@ -12,7 +15,16 @@ from gpualign.methods import method_for
 from gpualign.support.options import public
 from gpualign.tasks.expansion import POOL, Expander
 from gpualign.tasks.hit import Hit, Origin
-from gpualign.tasks.options import DEFAULT_TOP, Expand, Hits, Options, Prefilter, Threshold
+from gpualign.tasks.options import (
+    DEFAULT_TOP,
+    Expand,
+    Hits,
+    MaxEvalue,
+    Options,
+    Prefilter,
+    Threshold,
+)
+from gpualign.tasks.significance import Significance
 
 
 @public
@@ -22,6 +34,7 @@ def search(
     *,
     top: Hits = "auto",
     threshold: Threshold = None,
+    max_evalue: MaxEvalue = None,
     prefilter: Prefilter = False,
     expand: Expand = False,
     **options: Unpack[Options],
@@ -47,7 +60,14 @@ def search(
     """
     queries = [as_melody(query, options)]
     return search_many(
-        corpus, queries, top=top, threshold=threshold, prefilter=prefilter, expand=expand, **options
+        corpus,
+        queries,
+        top=top,
+        threshold=threshold,
+        max_evalue=max_evalue,
+        prefilter=prefilter,
+        expand=expand,
+        **options,
     )[0]
 
 
@@ -58,6 +78,7 @@ def search_many(
     *,
     top: Hits = "auto",
     threshold: Threshold = None,
+    max_evalue: MaxEvalue = None,
     prefilter: Prefilter = False,
     expand: Expand = False,
     **options: Unpack[Options],
@@ -72,24 +93,34 @@ def search_many(
     -------
     list of list of Hit
     """
-    count = (DEFAULT_TOP if threshold is None else None) if top == "auto" else top
+    has_cut_off = threshold is not None or max_evalue is not None
+    count = (None if has_cut_off else DEFAULT_TOP) if top == "auto" else top
     method = method_for(options, "auto")
     queries, corpus = Corpus.of(queries, options), Corpus.of(corpus, options)
     corpus = corpus.with_lines() if method.searches_lines else corpus
     keep = Keep(count and max(count, POOL * expand), threshold)
-    found = blocks(method, queries, corpus, options, keep=keep, prefilter=prefilter)
+    hits: list[list[Hit]] = [[] for _ in range(len(queries))]
+    chosen = np.arange(len(queries))
+    significance = Significance(method, queries, chosen, corpus, options)
+    least = None if max_evalue is None else significance.least_similarities(max_evalue)
+    found = blocks(
+        method, queries, corpus, options, chosen=chosen, keep=keep, least=least, prefilter=prefilter
+    )
     best = ranked(found, corpus.name_ranks, keep.top)
     if expand:
-        best = Expander(method.in_mode("global"), corpus, options, len(queries)).reranked(
-            best, count
-        )
-
-    hits: list[list[Hit]] = [[] for _ in range(len(queries))]
+        expander = Expander(method.in_mode("global"), corpus, options, len(queries))
+        best = expander.reranked(best, count)
     for run in best.by_query():
-        origin = Origin(queries[query := int(best.queries[run.start])], corpus, method)
-        rows = zip(*(column[run].tolist() for column in best[1:]), strict=True)
-        for rank, (index, distance, similarity, mode) in enumerate(rows, 1):
-            match, title = corpus.name_and_title(index)
-            hit = Hit(origin.query.name, rank, match, similarity, distance, MODES[mode], title)
-            hits[query].append(hit.located(origin, index))
+        query = int(best.queries[run.start])
+        origin = Origin(queries[query], corpus, method, partial(significance.evalue, query))
+        hits[query] = _hits(best.take(run), origin, corpus)
+    return hits
+
+
+def _hits(ranking: Block, origin: Origin, corpus: Corpus) -> list[Hit]:
+    hits, rows = [], zip(*(column.tolist() for column in ranking[1:]), strict=True)
+    for rank, (index, distance, similarity, number) in enumerate(rows, 1):
+        (match, title), mode = corpus.name_and_title(index), origin.method.found_mode(MODES[number])
+        hit = Hit(origin.query.name, rank, match, similarity, distance, mode, title)
+        hits.append(hit.located(origin, index, corpus.part_of(index)))
     return hits

@@ -80,6 +80,17 @@ class Alignment(Trace):
         notes = self.steps and range(self.steps[0].b.start, self.steps[-1].b.stop)
         return Span.of(self.b, notes) if notes else None
 
+    @cached_property
+    def matched_notes(self) -> int:
+        """How many notes of `a` are linked to their own pitch in `b`, in any octave."""
+        own, other, up = self.a.pitches.tolist(), self.b.pitches.tolist(), self.transposition
+        return sum(
+            any(other[j] != REST and (other[j] - own[i] - up) % 12 == 0 for j in step.b)
+            for step in self.steps
+            for i in step.a
+            if own[i] != REST
+        )
+
     def __iter__(self) -> Iterator[Row]:
         sides = [(_as_typed(m), m.bars_at(m.onsets).tolist()) for m in (self.a, self.b)]
         for step in self.steps:
@@ -95,6 +106,7 @@ class Alignment(Trace):
         if self.span_b:
             row |= self.span_b.row() | (self.span_a.row("query_") if self.span_a else {})
             row |= {"transposition": self.transposition, "tempo_ratio": self.tempo_ratio}
+            row |= {"part": self.b.part, "matched_notes": self.matched_notes}
         return row
 
     def summary(self) -> str:

@@ -36,6 +36,7 @@ RHYTHM_ONLY = PITCH_AND_RHYTHM._replace(same_interval=0, same_ratio=8, filled=-5
 PITCH_ONLY = PITCH_AND_RHYTHM._replace(step=-2, same_interval=5, same_ratio=0, gap=-3)
 NEAR_INTERVAL = 4
 """For a model in which a semitone costs less than half a missing note."""
+ANY_PITCH = 6
 OPENING_REACH = 2
 LONGER_IN_AN_EXCERPT = 2
 """Times the model's `longest`: a few notes say less about what is long than a whole tune does."""
@@ -150,6 +151,7 @@ class ExcerptView:
             opening=self.opening,
             tonal=self.model.pitch == "tonic",
             pitched=self._pitched,
+            slack=int(self._step_scores.near_interval > 0) if self._pitched else ANY_PITCH,
             selective=self.selective,
             reach=windows.EVERYWHERE if costs.k2 == costs.k1 else windows.REACH,
             codes=costs.shifted.shape[1],

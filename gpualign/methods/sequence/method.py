@@ -102,6 +102,11 @@ class MongeauSankoff(Method[EncodedMelodies]):
         return bool(self._excerpts)
 
     @property
+    def tail(self) -> float:
+        """Stock figures lengthen a passage more often than they complete a whole query."""
+        return 0.85 if self.mode == "local" else 1.3
+
+    @property
     def ignores(self) -> set[str]:
         model = self.model
         holds = {"key": model.pitch == "overlay", "tempo": model.tempo != "written"}

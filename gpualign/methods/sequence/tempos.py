@@ -85,8 +85,14 @@ def _median(values: Floats, count: int) -> float:
 
 
 @portable
+def _agree(difference: int, slack: int) -> bool:
+    """Whether two pitch classes are at most `slack` semitones apart."""
+    return (difference + slack) % 12 <= 2 * slack
+
+
+@portable
 def tempo_at(
-    own_classes: Ints, own_ticks: Ints, classes: Ints, ticks: Ints, i: int, j: int, pitched: bool
+    own_classes: Ints, own_ticks: Ints, classes: Ints, ticks: Ints, i: int, j: int, slack: int
 ) -> tuple[float, int]:
     """The target's ticks over the query's, and how many notes before the anchor agree exactly.
 
@@ -94,7 +100,7 @@ def tempo_at(
     """
     shift, run, own, other = int(own_classes[i]) - int(classes[j]), 0, 0, 0
     while run < min(i, j):
-        if pitched and (int(own_classes[i - run - 1]) - int(classes[j - run - 1]) - shift) % 12:
+        if not _agree(int(own_classes[i - run - 1]) - int(classes[j - run - 1]) - shift, slack):
             break
         run += 1
         own, other = own + int(own_ticks[i - run]), other + int(ticks[j - run])
@@ -107,9 +113,7 @@ def tempo_at(
         if agrees:
             return ratio, run
     nearby = local_floats(NOTES_FOR_TEMPO)
-    count = (
-        _ornamented_ratios(own_classes, own_ticks, classes, ticks, i, j, nearby) if pitched else 0
-    )
+    count = 0 if slack else _ornamented_ratios(own_classes, own_ticks, classes, ticks, i, j, nearby)
     if count < max(PITCHES_FOR_ORNAMENTS, min(run + 1, NOTES_FOR_TEMPO)):
         count = max(min(run, NOTES_FOR_TEMPO), 1)
         for back in range(count):
@@ -151,7 +155,7 @@ def forgive(
     query: tuple[Ints, Ints, int, int],
     target: tuple[Ints, Ints, int, int],
     exact: int,
-    pitched: bool,
+    slack: int,
 ) -> int:
     """Give the query's own lengths to the `exact` notes before the anchor, and to the one that
     answers its last note, which may be of any length and have a rest after it.
@@ -170,7 +174,7 @@ def forgive(
         if (
             ahead >= int(i < m - 1)
             and j + ahead < n
-            and (not pitched or classes[j + ahead] == wanted)
+            and _agree(int(classes[j + ahead]) - wanted, slack)
         ):
             change += int(own[m - 1]) - int(lengths[j + ahead])
             lengths[j + ahead] = own[m - 1]

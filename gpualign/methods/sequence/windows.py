@@ -40,6 +40,8 @@ class Rules(NamedTuple):
     opening: bool
     tonal: bool
     pitched: bool
+    slack: int
+    """By how many semitones a note may differ, and still tell the tempo."""
     selective: bool
     reach: int
     codes: int
@@ -180,7 +182,7 @@ def _fill_window(
     classes, ticks = targets.steps.classes[first:], targets.written.lengths[first:]
     ratio, exact = 1.0, 0
     if rules.retimed:
-        ratio, exact = tempo_at(own_classes, own_ticks, classes, ticks, i, j, rules.pitched)
+        ratio, exact = tempo_at(own_classes, own_ticks, classes, ticks, i, j, rules.slack)
 
     size, scale = min(n, rules.reach * m + MARGIN), scaled.scales[query] / ratio
     skipped, at = (
@@ -193,7 +195,7 @@ def _fill_window(
     total = rescale(ticks[skipped:], size, scale, scaled.caps[query], notes.lengths[at:])
     own = own_classes, scaled.notes.lengths[start:], m, i
     total += forgive(
-        own, (classes[skipped:], notes.lengths[at:], size, j - skipped), exact, rules.pitched
+        own, (classes[skipped:], notes.lengths[at:], size, j - skipped), exact, rules.slack
     )
     if rules.opening:
         size = _opening_size(notes.lengths[at:], size, scaled.notes.totals[query])

@@ -1,0 +1,151 @@
+"""Every occurrence of a theme, in every line of each piece."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import median_high
+from typing import NamedTuple, Unpack, cast
+
+import numpy as np
+
+from gpualign.backends import choose_backend
+from gpualign.backends.base import Backend
+from gpualign.backends.selection import Keep, Selection
+from gpualign.core.notation import REST
+from gpualign.core.packed import Packed
+from gpualign.corpus.collection import Corpus, CorpusLike
+from gpualign.engine.gather import ranked
+from gpualign.engine.jobs import blocks
+from gpualign.melody import Melody
+from gpualign.methods import method_for
+from gpualign.methods.base import AnyMethod
+from gpualign.methods.crossings import crossings
+from gpualign.methods.sequence.alignment import Alignment
+from gpualign.support.errors import GpualignError
+from gpualign.support.options import public
+from gpualign.support.progress import progress
+from gpualign.tasks.occurrence import Form, Occurrence, distinct
+from gpualign.tasks.options import FindOptions, Inversion, MaxEvalue, ThemeThreshold
+from gpualign.tasks.significance import Significance
+
+FEWEST_NOTES = 3
+CUT_OFF, CUT_OFF_NOTES = 0.7, 1.3
+PIECES_AT_ONCE = 256
+
+
+class _Stretch(NamedTuple):
+    piece: int
+    notes: Melody
+
+
+@public
+def find(
+    corpus: CorpusLike,
+    theme: CorpusLike,
+    *,
+    inversion: Inversion = False,
+    threshold: ThemeThreshold = None,
+    max_evalue: MaxEvalue = None,
+    **options: Unpack[FindOptions],
+) -> list[Occurrence]:
+    """List every occurrence of a theme, in any voice, key and note values.
+
+    The model is `themes` unless given, which allows for tonal answers and changes of mode.
+
+    Parameters
+    ----------
+    corpus : Corpus, or whatever it takes
+    theme : Melody, or whatever `load` takes, or several of these
+
+    Returns
+    -------
+    list of Occurrence
+        By theme, then by piece, then in score order.
+
+    Examples
+    --------
+    >>> piece = "C4 D E:2 C G4:3 G4 A Bb:2 G D5:3 C5:2 B4 A:4 C5:2 F4:6"
+    >>> [(each.first_bar, each.transposition) for each in find(piece, "C4 D E:2 C G4:3")]
+    [(1, 0), (3, 7)]
+    """
+    themes, corpus = Corpus.of(theme, options), Corpus.of(corpus, options).with_lines()
+    method = method_for({"model": "themes", **options}, "within")
+    forms: list[Form] = ["original", "inversion"] if inversion else ["original"]
+    sought = [
+        each.inverted() if form == "inversion" else each
+        for each in map(_trimmed, themes)
+        for form in forms
+    ]
+    queries = Corpus(Packed.of(sought))
+    significance = Significance(method, queries, np.arange(len(sought)), corpus, options)
+    least = np.full(len(sought), threshold or 0.0)
+    if max_evalue is not None:
+        least = np.maximum(least, significance.least_similarities(max_evalue))
+    elif threshold is None:
+        least = np.array([cut_off(each) for each in sought])
+    hits = ranked(blocks(method, queries, corpus, options, least=least), corpus.name_ranks, None)
+
+    backend, found = choose_backend(options.get("backend"), method.kernels), list[Occurrence]()
+    with progress("Tracing", len(hits.targets)) as advance:
+        for first in range(0, len(sought), len(forms)):
+            pieces = np.unique(hits.targets[hits.queries // len(forms) == first // len(forms)])
+            for start in range(0, len(pieces), PIECES_AT_ONCE):
+                some = [corpus[index] for index in pieces[start : start + PIECES_AT_ONCE].tolist()]
+                entries: list[list[Occurrence]] = [[] for _ in some]
+                for query, form in enumerate(forms, first):
+                    for piece, entry in _entries(
+                        method, sought[query], some, least[query], backend
+                    ):
+                        evalue = significance.evalue(query, entry.similarity)
+                        entries[piece].append(Occurrence.of(entry, form, some[piece], evalue))
+                found += (each for of_piece in entries for each in distinct(of_piece))
+                advance(len(some))
+    return found
+
+
+def cut_off(theme: Melody) -> float:
+    """About one unrelated quartet movement in twenty reaches this: `python -m bench.themes`."""
+    return min(CUT_OFF + CUT_OFF_NOTES / int(np.count_nonzero(theme.pitches != REST)), 1)
+
+
+def _trimmed(theme: Melody) -> Melody:
+    """Entries end in many ways, so a long last note counts as no more than a usual one."""
+    sounding = np.flatnonzero(theme.pitches != REST)
+    if len(sounding) < FEWEST_NOTES:
+        raise GpualignError(f"the theme {theme.name!r} has fewer than {FEWEST_NOTES} notes")
+    theme = theme[sounding[0] : sounding[-1] + 1]
+    *lengths, last = theme.lengths.tolist()
+    return replace(theme, lengths=np.array([*lengths, min(last, median_high(lengths))]))
+
+
+def _entries(
+    method: AnyMethod, theme: Melody, pieces: list[Melody], least: float, backend: Backend
+) -> Iterator[tuple[int, Alignment]]:
+    """Each round traces the best match in each stretch, and goes on with both sides of it."""
+    query, fewest = method.encode(Packed.of([theme])), len(theme) // 2
+    stretches = [
+        _Stretch(number, line)
+        for number, piece in enumerate(pieces)
+        for line in (piece[:], *piece.lines[1:], *crossings(theme, piece))
+    ]
+    while stretches:
+        targets = method.encode(Packed.of([each.notes for each in stretches]))
+        pairs = Selection(np.zeros(1, np.int32), np.arange(len(stretches), dtype=np.int32))
+        hits = method.search(query, targets, pairs, Keep(threshold=least), backend)
+        matched, stretches = [stretches[each] for each in np.sort(hits.targets)], []
+        for piece, notes in matched:
+            entry = cast(Alignment, method.align(theme, notes, backend))
+            if entry.span_b:
+                yield piece, entry
+                stretches += (
+                    _Stretch(piece, side) for side in _sides(notes, entry.span_b.notes, fewest)
+                )
+
+
+def _sides(line: Melody, entry: range, fewest: int) -> Iterator[Melody]:
+    """One entry may end on the note that the next begins with."""
+    for side in (
+        slice(min(entry.start + 1, entry.stop - 1)),
+        slice(max(entry.stop - 1, entry.start + 1), None),
+    ):
+        if np.count_nonzero(line.pitches[side] != REST) > fewest:
+            yield line[side]

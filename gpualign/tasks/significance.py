@@ -1,0 +1,118 @@
+"""E-values: how many hits this good an unrelated query of the same kind would get in a corpus.
+
+Each query is scored against a fixed sample of the corpus, nearly all of which is unrelated to it.
+A Weibull tail through two quantiles of those scores gives the chance of any higher one.
+"""
+
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from gpualign.core.line import Line
+from gpualign.core.packed import Packed
+from gpualign.corpus.collection import Corpus
+from gpualign.engine.gather import rectangle
+from gpualign.engine.jobs import patches
+from gpualign.engine.options import Execution, LocalExecution
+from gpualign.methods.base import AnyMethod
+from gpualign.support.arrays import Floats, Ints, concatenated_ranges
+
+FEWEST, MOST, ONE_IN = 96, 256, 8
+"""The sample is one piece in so many, within these limits. Decoys fill up a smaller corpus."""
+FEWEST_DECOYS, DECOY_NOTES, RUN = 16, 200_000, 3
+LOWER, UPPER, ROBUST_UPPER = 0.5, 0.95, 0.8
+RELATED = 1e-4
+"""A piece whose score is less likely than this, by a first fit, is left out of the second."""
+LEAST_SPREAD = 0.4
+"""In notes of the query. Scores come in steps, so two quantiles may coincide."""
+QUERIES_AT_ONCE = 1 << 14
+
+_samples: WeakKeyDictionary[Corpus, Corpus] = WeakKeyDictionary()
+
+
+class Significance:
+    """The null model of each of the `chosen` queries. All are fitted together, on first use."""
+
+    def __init__(
+        self, method: AnyMethod, queries: Corpus, chosen: Ints, corpus: Corpus, how: LocalExecution
+    ) -> None:
+        self._method, self._queries, self._chosen, self._corpus = method, queries, chosen, corpus
+        # A Dask client may have closed by the time an E-value is asked for.
+        self._execution: Execution = {"backend": how.get("backend", "auto")}
+        self._execution["threads"] = how.get("threads")
+
+    def evalue(self, query: int, similarity: float) -> float:
+        origin, slope = self._tails[:, query]
+        return float(len(self._corpus) * _chance(similarity, origin, slope, self._method.tail))
+
+    def least_similarities(self, evalue: float) -> Floats:
+        """For each query, the similarity that has this E-value."""
+        (origin, slope), surprise = self._tails, np.log(len(self._corpus) / evalue)
+        if surprise <= 0:
+            return np.zeros(len(origin))
+        return np.asarray(origin + surprise ** (1 / self._method.tail) / slope)
+
+    @cached_property
+    def _tails(self) -> Floats:
+        if (sample := _samples.get(self._corpus)) is None:
+            sample = _samples[self._corpus] = _sample_of(self._corpus)
+        tails = np.ones((2, len(self._queries)))
+        for start in range(0, len(self._chosen), QUERIES_AT_ONCE):
+            chosen = self._chosen[start : start + QUERIES_AT_ONCE]
+            job = self._method, self._queries, sample, self._execution
+            scores = rectangle(patches(*job, similarity=True, chosen=chosen), chosen, len(sample))
+            least_spread = LEAST_SPREAD / self._queries.sizes[chosen]
+            tails[:, chosen] = fitted(scores, self._method.tail, least_spread)
+        return tails
+
+
+def fitted(scores: Floats, shape: float, least_spread: Floats) -> Floats:
+    """The origin and the slope of each row's tail."""
+    scores = np.sort(scores)
+    origin, slope = _through_quantiles(
+        scores, np.full(len(scores), scores.shape[1]), ROBUST_UPPER, shape, least_spread
+    )
+    unrelated = (_chance(scores, origin[:, None], slope[:, None], shape) >= RELATED).sum(axis=1)
+    return _through_quantiles(scores, unrelated, UPPER, shape, least_spread)
+
+
+def _through_quantiles(
+    scores: Floats, counts: Ints, upper: float, shape: float, least_spread: Floats
+) -> Floats:
+    """Of each sorted row's first so many. Where many score 0, the quantiles move up past those."""
+    beyond = np.clip(1 - (scores == 0).sum(axis=1) / counts, 1 / counts, 1 - LOWER)
+    shares = np.array([beyond, beyond * (1 - upper) / (1 - LOWER)])
+    places, rows = (1 - shares) * (counts - 1), np.arange(len(scores))
+    below, above = (scores[rows, rounded(places).astype(int)] for rounded in (np.floor, np.ceil))
+    (low, high), heights = below + (above - below) * (places % 1), (-np.log(shares)) ** (1 / shape)
+    slope = (heights[1] - heights[0]) / np.maximum(high - low, least_spread)
+    return np.array([high - heights[1] / slope, slope])
+
+
+def _chance(similarity: Floats | float, origin: Floats, slope: Floats, shape: float) -> Floats:
+    return np.asarray(np.exp(-(np.maximum((similarity - origin) * slope, 0) ** shape)))
+
+
+def _sample_of(corpus: Corpus) -> Corpus:
+    size = min(max(len(corpus) // ONE_IN, FEWEST), MOST, len(corpus))
+    chosen, starts = (2 * np.arange(size) + 1) * len(corpus) // (2 * size), corpus.segment_starts
+    parts = [
+        segment.take(chosen[(start <= chosen) & (chosen < stop)] - start)
+        for segment, start, stop in zip(corpus.segments(), starts, starts[1:], strict=False)
+    ]
+    real, rng = Packed.concatenate(parts), np.random.default_rng(0)
+    if size < FEWEST:
+        count = min(max(DECOY_NOTES * size // real.note_count, FEWEST_DECOYS), FEWEST - size)
+        pieces = list(real)
+        decoys = Packed.of([_shuffled(pieces[number % size], rng) for number in range(count)])
+        real = Packed.concatenate([real, decoys])
+    return Corpus(real)
+
+
+def _shuffled(line: Line, rng: np.random.Generator) -> Line:
+    """A decoy: short runs of its notes in another order, which keeps its key and its figures."""
+    firsts = rng.permutation(np.arange(0, len(line), RUN))
+    order = concatenated_ranges(firsts, np.minimum(RUN, len(line) - firsts))
+    others = tuple(_shuffled(other, rng) for other in line.others)
+    return Line(line.pitches[order], line.lengths[order], meters=line.meters, others=others)
