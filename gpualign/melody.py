@@ -37,6 +37,9 @@ class Melody(Line):
     [(None, 0.5), (69, 0.5)]
     """
 
+    untimed: bool = False
+    """Whether it was typed as names or numbers with no lengths, so its rhythm means nothing."""
+
     def __post_init__(self) -> None:
         # Kernels check no bounds, so the arrays are checked here, and copied to keep them so.
         pitches = _checked("pitches", self.pitches, REST, 127, np.int8)
@@ -103,6 +106,7 @@ class Melody(Line):
         ----------
         notes : iterable of (int or None, float), or str
             MIDI pitches, or None for a rest, with lengths in quarter notes; or "C4 D4:2 r:1/2".
+            Text with no lengths at all gives an `untimed` melody of quarter notes.
         key, meter : str, optional
             As in "G minor" and "6/8".
         pickup : float, default 0
@@ -110,9 +114,9 @@ class Melody(Line):
         name : str, optional
             What results call the melody.
         """
-        spellings = None
+        spellings, untimed = None, False
         if isinstance(notes, str):
-            spellings = spellings_in(notes)
+            spellings, untimed = spellings_in(notes), ":" not in notes
             notes = parse_notes(notes)
         try:
             table = np.array([(p is None, p or 0, length) for p, length in notes], float)
@@ -132,7 +136,13 @@ class Melody(Line):
         pitches = np.where(rests, REST, pitches)
         spelled = None if spellings is None else np.array(spellings)
         return cls(
-            pitches, _ticks_of(quarters), name=name, key=given, meters=meters, spellings=spelled
+            pitches,
+            _ticks_of(quarters),
+            name=name,
+            key=given,
+            meters=meters,
+            spellings=spelled,
+            untimed=untimed,
         )
 
     @classmethod

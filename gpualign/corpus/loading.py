@@ -1,5 +1,6 @@
 """Melodies from one file, from typed notes, or from another library's object."""
 
+import logging
 import os
 import re
 from dataclasses import replace
@@ -11,8 +12,8 @@ from gpualign.corpus.decoding import Skipped, Tunes, lines_in, tunes_in
 from gpualign.corpus.options import ReadOptions, read_options
 from gpualign.corpus.sources import Source, file_source
 from gpualign.io.formats import suffix_of
+from gpualign.io.notations import Notation, notation_of, resembles_abc
 from gpualign.io.objects import score_of
-from gpualign.io.typed import is_typed
 from gpualign.melody import Melody
 from gpualign.support.errors import GpualignError, attempt
 from gpualign.support.files import StrPath, path_of
@@ -22,6 +23,8 @@ from gpualign.transcribe.parts import LOWER_VOICE, lower_voice, voices_of
 
 MelodyLike = Melody | StrPath | Any
 """A melody, a file, typed notes, a `PrettyMIDI`, a symusic `Score` or a music21 `Stream`."""
+
+log = logging.getLogger("gpualign")
 
 _CHOICE = re.compile(r"(#\d+)?(@\d+)?$")
 
@@ -33,8 +36,8 @@ def load(source: MelodyLike, **options: Unpack[ReadOptions]) -> Melody:
     Parameters
     ----------
     source : path, str, pretty_midi.PrettyMIDI, symusic.Score or music21.stream.Stream
-        A MIDI, ABC, MusicXML, kern or CSV file, typed notes, or a parsed piece. "tunes.abc#3" is
-        the third tune of a file, and "song.mid@2" its second part.
+        A MIDI, ABC, MusicXML, kern or CSV file, a parsed piece, or notes typed as names, ABC or
+        Plaine & Easie. "tunes.abc#3" is the third tune of a file, and "song.mid@2" its second part.
 
     Returns
     -------
@@ -51,7 +54,7 @@ def load(source: MelodyLike, **options: Unpack[ReadOptions]) -> Melody:
 def as_melody(source: MelodyLike, options: ReadOptions) -> Melody:
     melodies, skipped = melodies_in(source, options)
     if (count := len(melodies) + len(skipped)) > 1:
-        if not isinstance(source, str | os.PathLike):
+        if not isinstance(source, str | os.PathLike) or are_notes(source):
             raise GpualignError("a melody comes from one part; give its number or name as `track`")
         first = Path(source).with_name(melodies[0].name)
         raise GpualignError(f"{source} holds {count} melodies; choose one, as in {first}")
@@ -60,8 +63,8 @@ def as_melody(source: MelodyLike, options: ReadOptions) -> Melody:
 
 def melodies_in(source: MelodyLike, options: ReadOptions) -> tuple[list[Melody], list[Skipped]]:
     """At least one melody, and the tunes that failed."""
-    if are_notes(source):
-        source = Melody.from_notes(str(source), name=" ".join(str(source).split()))
+    if _notation_of(source) is Notation.PLAIN:
+        source = _plain_melody(str(source))
     if isinstance(source, Melody):
         if options.get("key"):
             main, *others = (replace(x, key=read_options(options)["key"]) for x in source.lines)  # type: ignore[arg-type]
@@ -96,7 +99,46 @@ def score_in(source: MelodyLike, options: ReadOptions) -> Score | None:
 
 
 def are_notes(source: object) -> bool:
-    return isinstance(source, str) and is_typed(source) and not os.path.exists(source)
+    """Whether this is typed music, even in a notation that is not read, and names no file."""
+    return _notation_of(source) is not None
+
+
+def _notation_of(source: object) -> Notation | GpualignError | None:
+    """None for a file, a tune of one, or a mistyped name in a folder that is there."""
+    if not isinstance(source, str):
+        return None
+    paths = (source, _CHOICE.sub("", source), os.path.dirname(source).rstrip("/"))
+    return None if any(map(os.path.exists, paths)) else notation_of(source)
+
+
+def _plain_melody(text: str) -> Melody:
+    melody = Melody.from_notes(text, name=" ".join(text.split()))
+    if resembles_abc(text):
+        log.warning(
+            "%r is read as note names, where a digit is an octave, case means nothing and AB is "
+            "A flat; begin with K:C for ABC.",
+            melody.name[:40],
+        )
+    return melody
+
+
+def _typed_tune(text: str, notation: Notation | GpualignError, repeats: bool | None) -> Tunes:
+    from gpualign.io import sheets
+    from gpualign.io.abc.read import parse_abc_fragment
+    from gpualign.io.plaine_easie import parse_incipit
+
+    if isinstance(notation, GpualignError):
+        raise notation
+    name, is_abc = " ".join(text.split()), notation is Notation.ABC
+    try:
+        if is_abc:
+            score = parse_abc_fragment(text, repeats)
+        else:
+            score = sheets.score_of(parse_incipit(text), repeats)
+    except GpualignError as error:
+        kind = "ABC" if is_abc else "Plaine & Easie"
+        raise GpualignError(f"{name[:40]!r}, read as {kind}: {error}") from None
+    return {score.title or name: score}
 
 
 def file_of(path: Path) -> Path:
@@ -108,6 +150,8 @@ def _tunes_in(source: MelodyLike, options: ReadOptions) -> tuple[Tunes, str]:
     """All the tunes, or the one that a path's `#N` chooses, and the path's `@N`."""
     if not isinstance(source, str | os.PathLike):
         return {"": score_of(source, options.get("repeats"))}, ""
+    if (notation := _notation_of(source)) and notation is not Notation.PLAIN:
+        return _typed_tune(str(source), notation, options.get("repeats")), ""
     file = file_of(path := path_of(source))
     found = file_source(file.name, str(file))
     tune, at, part = path.name.removeprefix(file.name).partition("@")

@@ -17,12 +17,13 @@ _WIDEST_LEAP = 24
 _NAME = re.compile(rf"({PITCH_CLASS_PATTERN})(-1|\d)?")
 _WORD = re.compile(r"[^\s,;|]+")
 _RESTS = ("r", "rest", "z")
+_SIGNS = str.maketrans({"♮": "", "𝄪": "##", "𝄫": "bb", "\uff03": "#", "\ufe0e": "", "\ufe0f": ""})
 _DECIMAL_COMMA = re.compile(r"(?<!\S)[^\s,:]+:\d+,\d+(?=,?\s|$)")
 
 
 def is_typed(text: str) -> bool:
     """Whether text is meant as notes, not as a file: it opens with a note and has no suffix."""
-    words = _WORD.findall(text)
+    words = _WORD.findall(text.translate(_SIGNS))
     name, colon, _ = words[0].partition(":") if words else ("", "", "")
     is_name = _NAME.fullmatch(name.capitalize())
     if len(words) < 2 and not (is_name and (colon or is_name[2])):
@@ -96,7 +97,7 @@ def spellings_in(text: str) -> list[int] | None:
 
 
 def _words_in(text: str) -> list[str]:
-    text = re.sub(r" ?: ?", ":", " ".join(text.split()))
+    text = re.sub(r" ?: ?", ":", " ".join(text.translate(_SIGNS).split()))
     if found := _DECIMAL_COMMA.search(text):
         raise GpualignError(
             f"{found[0][:40]!r} is unclear; use a decimal point, or a space after the comma"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from gpualign.core.score import Score
 from gpualign.io.abc.text import Passage, lines_of, split_file
 from gpualign.io.abc.tune import Tune
+from gpualign.io.abc.typed import laid_out
 from gpualign.io.sheets import score_of
 from gpualign.support.errors import GpualignError
 
@@ -51,7 +52,7 @@ def parse_abc_fragment(text: str, repeats: bool | None = None) -> Score:
     >>> parse_abc_fragment("[K:G] GA B2 | f4").parts[0].pitches.tolist()
     [67, 69, 71, 78]
     """
-    passage = Passage(1, "\n".join(text.splitlines()))
+    passage = Passage(1, laid_out(text))
     tune = Tune()
     if not any(name == "K" for _, name, _ in lines_of(passage)):
         tune.read([(0, "K", "none")])
