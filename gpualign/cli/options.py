@@ -86,11 +86,11 @@ def group(name: str, options: list[click.Option], build: Callable[..., object] =
 def comparing(*, many: bool = True, **own: object) -> Decorator:
     """The command's own options and those of a comparison, as `options`."""
     return group(
-        "options", flags(MethodOptions, Execution if many else LocalExecution, **own), _checked
+        "options", flags(MethodOptions, Execution if many else LocalExecution, **own), checked
     )
 
 
-def _checked(**options: object) -> dict[str, object]:
+def checked(**options: object) -> dict[str, object]:
     """Refuse a bad model or back end before a large corpus is read."""
     kernels = method_for(options, "local" if "k2" in options else "global").kernels
     if "client" not in options:

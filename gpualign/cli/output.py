@@ -46,8 +46,9 @@ class Printer:
         *,
         brief: Sequence[str] | None = None,
         heading: Sequence[str] = (),
+        closing: Sequence[str] = (),
     ) -> None:
-        """A table has the `brief` columns. CSV and JSON have all, with the heading on stderr."""
+        """A table has the `brief` columns. CSV and JSON have all, with the rest on stderr."""
         from gpualign.support.table_writers import WRITERS
 
         with self.stream() as stream:
@@ -55,6 +56,8 @@ class Printer:
                 stream.writelines(f"{printable(line)}\n" for line in [*heading, ""] if heading)
                 columns = brief or columns
             else:
-                for line in heading:
+                for line in (*heading, *closing):
                     logging.getLogger(__name__).info("%s", line)
             WRITERS[self.format](stream, columns, rows)
+            if self.format == "table" and closing:
+                stream.writelines(f"{printable(line)}\n" for line in ["", *closing])

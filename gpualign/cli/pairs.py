@@ -13,7 +13,7 @@ from gpualign.corpus.options import ReadOptions
 from gpualign.methods.tree import TreeOptions
 from gpualign.support.errors import GpualignError
 from gpualign.support.text import counted, printable
-from gpualign.tasks.options import PairOptions, Top
+from gpualign.tasks.options import Inversion, PairOptions, Top
 
 
 @click.command(cls=Command)
@@ -56,7 +56,7 @@ def compare(
 @click.command(cls=Command)
 @click.argument("file", type=INPUT)
 @click.argument("other", type=INPUT, required=False)
-@comparing(many=False, top=Top)
+@comparing(many=False, top=Top, inversion=Inversion)
 @reading
 @printing
 @html

@@ -62,6 +62,7 @@ class Corpus(Sequence[Melody]):
         self._segments: list[Packed] = []
         self._unread: Mapping[str, int] = {}
         self._has_lines = True
+        lines: list[Line] = []
         self._with_lines: Corpus | None = None
         if _is_container(source):
             self._open(path_of(source))  # type: ignore[arg-type]
@@ -76,6 +77,9 @@ class Corpus(Sequence[Melody]):
         counts = self._index.counts if self._index else [len(each) for each in self._segments]
         self.segment_starts = starts_of(counts)
         """Melodies are stored in runs of about a million notes. Each run starts at one of these."""
+        self.untimed = np.zeros(len(self), bool)
+        """Which melodies were typed with no lengths."""
+        self.untimed[: len(lines)] = [getattr(line, "untimed", False) for line in lines]
         if not len(self):
             raise no_melodies(
                 source if _is_container(source) else "the corpus", self.skipped, self._unread
@@ -92,6 +96,10 @@ class Corpus(Sequence[Melody]):
                 "a Corpus is already read; give track, key and repeats to it instead"
             )
         return source
+
+    @property
+    def has_other_lines(self) -> bool:
+        return any(segment.other_starts[-1] for segment in self.segments())
 
     def with_lines(self) -> "Corpus":
         """This corpus with every part and voice, which an index of version 1 does not hold.

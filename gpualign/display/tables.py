@@ -11,6 +11,7 @@ from gpualign.methods.trace import opening_of, with_texts
 from gpualign.support.errors import GpualignError
 from gpualign.support.table_writers import Row
 from gpualign.tasks.hit import Hit
+from gpualign.tasks.occurrence import Occurrence
 
 
 def rows(result: object) -> list[Row]:
@@ -36,7 +37,7 @@ def rows(result: object) -> list[Row]:
 def each_row(result: object) -> Iterator[Row]:
     if isinstance(result, Mapping):
         yield result
-    elif isinstance(result, Hit | Passage):
+    elif isinstance(result, Hit | Occurrence | Passage):
         yield {field.name: getattr(result, field.name) for field in fields(result)}
     elif isinstance(result, Melody):
         yield from note_rows(result)
@@ -57,6 +58,7 @@ def motif_table(found: Sequence[Any], *, trees: bool) -> tuple[list[Row], Sequen
     else:
         places = [(each.a, each.span_a.notes) for each in found]
         brief = ["rank", "quality", "a_bars", "b_bars", "b_name", "semitones", "values"]
+        brief += ["form"] * any(each.form != "original" for each in found)
     table = zip(each_row(found), places, strict=True)
     return [with_texts(row) | {"opening": opening_of(*at)} for row, at in table], [
         *brief,

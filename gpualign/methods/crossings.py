@@ -58,7 +58,7 @@ def notes_of(piece: Melody) -> Notes:
 def crossings(theme: Melody, piece: Melody) -> Iterator[Melody]:
     """Runs of notes that resemble the theme and lie in no one line of the piece."""
     sounding = theme.pitches != REST
-    if not piece.others or sounding.sum() < FEWEST_NOTES:
+    if not piece.others or theme.untimed or sounding.sum() < FEWEST_NOTES:
         return
     notes, lines = notes_of(piece), piece.lines
     is_first = (np.diff(notes.onsets.round(3), prepend=-1) != 0) | (

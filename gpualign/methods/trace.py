@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from gpualign.core.notation import REST
 from gpualign.melody import Melody
@@ -96,8 +96,14 @@ def with_texts(row: Row) -> dict[str, object]:
     if row.get("transposition") is not None:
         texts |= {"semitones": f"{row['transposition']:+}", "values": f"×{row['tempo_ratio']:.3g}"}
     if row.get("evalue") is not None:
-        texts["E-value"] = f"{row['evalue']:.2g}"
+        texts["E-value"] = evalue_text(cast(float, row["evalue"]))
     return {**row, **texts}
+
+
+def evalue_text(evalue: float) -> str:
+    """Two digits, since the rest of an estimate is noise."""
+    text = f"{evalue:.2g}"
+    return f"{float(text):,.0f}" if evalue >= 10 else text
 
 
 def opening_of(melody: Melody, notes: range) -> str:

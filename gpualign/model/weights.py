@@ -116,10 +116,8 @@ class Model:
 
     def to_toml(self) -> str:
         """The text of a file that `load` reads back as this model."""
-        unused = _UNUSED[self.pitch]
-        settings = {
-            k: v for k, v in asdict(self).items() if v not in (None, ()) and k not in unused
-        }
+        unused = [*_UNUSED[self.pitch], *["excerpt_semitones"] * (not self.excerpt_semitones)]
+        settings = {k: v for k, v in asdict(self).items() if v is not None and k not in unused}
         return "".join(f"{name} = {_toml_of(value)}\n" for name, value in settings.items())
 
     @cached_property

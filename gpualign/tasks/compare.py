@@ -15,6 +15,7 @@ from gpualign.methods.tree import TreeOptions
 from gpualign.support.options import public
 from gpualign.support.progress import progress
 from gpualign.tasks.options import PairOptions
+from gpualign.tasks.untimed import for_untimed
 
 if TYPE_CHECKING:
     from gpualign.methods.tree.method import TreeEdit
@@ -122,8 +123,9 @@ def metric_tree(melody: MelodyLike, **options: Unpack[TreeOptions]) -> "Node":
 def prepared(
     a: MelodyLike, b: MelodyLike, options: PairOptions, mode: Mode = "global"
 ) -> tuple[AnyMethod, Melody, Melody, Backend]:
-    method, first = method_for(options, mode), as_melody(a, options)
+    first = as_melody(a, options)
     a, b = first, first if b is a else as_melody(b, options)
+    method = method_for(for_untimed(options) if a.untimed or b.untimed else options, mode)
     return method, a, b, choose_backend(options.get("backend"), method.kernels)
 
 

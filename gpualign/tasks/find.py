@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from statistics import median_high
 from typing import NamedTuple, Unpack, cast
 
@@ -19,16 +20,18 @@ from gpualign.melody import Melody
 from gpualign.methods import method_for
 from gpualign.methods.base import AnyMethod
 from gpualign.methods.crossings import crossings
-from gpualign.methods.sequence.alignment import Alignment
+from gpualign.methods.sequence.alignment import Alignment, Form
+from gpualign.model.weights import Model
 from gpualign.support.errors import GpualignError
 from gpualign.support.options import public
 from gpualign.support.progress import progress
-from gpualign.tasks.occurrence import Form, Occurrence, distinct
+from gpualign.tasks.occurrence import Occurrence, distinct, forms_of
 from gpualign.tasks.options import FindOptions, Inversion, MaxEvalue, ThemeThreshold
 from gpualign.tasks.significance import Significance
+from gpualign.tasks.untimed import for_untimed
 
 FEWEST_NOTES = 3
-CUT_OFF, CUT_OFF_NOTES = 0.7, 1.3
+CUT_OFF, CUT_OFF_NOTES, FOR_PITCHES_ALONE = 0.7, 1.3, 0.05
 PIECES_AT_ONCE = 256
 
 
@@ -67,44 +70,48 @@ def find(
     >>> [(each.first_bar, each.transposition) for each in find(piece, "C4 D E:2 C G4:3")]
     [(1, 0), (3, 7)]
     """
-    themes, corpus = Corpus.of(theme, options), Corpus.of(corpus, options).with_lines()
-    method = method_for({"model": "themes", **options}, "within")
-    forms: list[Form] = ["original", "inversion"] if inversion else ["original"]
-    sought = [
-        each.inverted() if form == "inversion" else each
-        for each in map(_trimmed, themes)
-        for form in forms
-    ]
-    queries = Corpus(Packed.of(sought))
-    significance = Significance(method, queries, np.arange(len(sought)), corpus, options)
-    least = np.full(len(sought), threshold or 0.0)
-    if max_evalue is not None:
-        least = np.maximum(least, significance.least_similarities(max_evalue))
-    elif threshold is None:
-        least = np.array([cut_off(each) for each in sought])
-    hits = ranked(blocks(method, queries, corpus, options, least=least), corpus.name_ranks, None)
-
-    backend, found = choose_backend(options.get("backend"), method.kernels), list[Occurrence]()
-    with progress("Tracing", len(hits.targets)) as advance:
-        for first in range(0, len(sought), len(forms)):
-            pieces = np.unique(hits.targets[hits.queries // len(forms) == first // len(forms)])
-            for start in range(0, len(pieces), PIECES_AT_ONCE):
-                some = [corpus[index] for index in pieces[start : start + PIECES_AT_ONCE].tolist()]
-                entries: list[list[Occurrence]] = [[] for _ in some]
-                for query, form in enumerate(forms, first):
-                    for piece, entry in _entries(
-                        method, sought[query], some, least[query], backend
-                    ):
-                        evalue = significance.evalue(query, entry.similarity)
-                        entries[piece].append(Occurrence.of(entry, form, some[piece], evalue))
-                found += (each for of_piece in entries for each in distinct(of_piece))
-                advance(len(some))
+    corpus, found = Corpus.of(corpus, options).with_lines(), list[Occurrence]()
+    for each in map(_trimmed, Corpus.of(theme, options)):
+        found += _occurrences(corpus, forms_of(each, inversion), threshold, max_evalue, options)
     return found
 
 
 def cut_off(theme: Melody) -> float:
     """About one unrelated quartet movement in twenty reaches this: `python -m bench.themes`."""
-    return min(CUT_OFF + CUT_OFF_NOTES / int(np.count_nonzero(theme.pitches != REST)), 1)
+    notes = int(np.count_nonzero(theme.pitches != REST))
+    return min(CUT_OFF + CUT_OFF_NOTES / notes + FOR_PITCHES_ALONE * theme.untimed, 1)
+
+
+def _occurrences(
+    corpus: Corpus,
+    forms: dict[Form, Melody],
+    threshold: float | None,
+    max_evalue: float | None,
+    options: FindOptions,
+) -> Iterator[Occurrence]:
+    """One search finds the pieces that hold the theme, and only those are gone through."""
+    theme, queries = forms["original"], Corpus(Packed.of(list(forms.values())))
+    by_pitch = replace(Model.load("themes"), tempo="none", max_group=1)
+    chosen = for_untimed(options, by_pitch) if theme.untimed else {"model": "themes", **options}
+    method = method_for(chosen, "within")
+    significance = Significance(method, queries, np.arange(len(forms)), corpus, options)
+    least = np.full(len(forms), threshold or (0.0 if max_evalue else cut_off(theme)))
+    if max_evalue:
+        least = np.maximum(least, significance.least_similarities(max_evalue))
+    hits = ranked(blocks(method, queries, corpus, options, least=least), corpus.name_ranks, None)
+
+    holders = np.unique(hits.targets)
+    backend = choose_backend(options.get("backend"), method.kernels)
+    with progress("Tracing", len(holders)) as advance:
+        for start in range(0, len(holders), PIECES_AT_ONCE):
+            pieces = [corpus[index] for index in holders[start : start + PIECES_AT_ONCE].tolist()]
+            entries: list[list[Occurrence]] = [[] for _ in pieces]
+            for query, (form, sought) in enumerate(forms.items()):
+                for piece, entry in _entries(method, sought, pieces, least[query], backend):
+                    evalue = significance.evalue(query, entry.similarity)
+                    entries[piece].append(Occurrence.of(entry, form, pieces[piece], evalue))
+            yield from chain.from_iterable(map(distinct, entries))
+            advance(len(pieces))
 
 
 def _trimmed(theme: Melody) -> Melody:

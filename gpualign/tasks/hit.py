@@ -33,8 +33,8 @@ class Hit:
     """One melody of the corpus, as it compares with a query.
 
     The fields are the columns that `gpualign batch` writes, so a list of hits makes a DataFrame.
-    Those from `first_note` to `matched_notes` are traced on first use. In `global` mode they are
-    None, but for `part`. `evalue` is how many hits this good an unrelated query would get.
+    Those from `first_note` on are computed on first use. In `global` mode they are None, but for
+    `part` and `evalue`, which is how many hits this good an unrelated query would get.
     """
 
     query: str
@@ -61,6 +61,7 @@ class Hit:
     part: str | None = _traced()
     matched_notes: int | None = _traced()
     evalue: float = _traced()
+    query_part: str | None = _traced()
 
     def located(self, origin: Origin, index: int, main_part: str) -> "Hit":
         self._origin, self._main_part, self.index = origin, main_part, index
@@ -111,4 +112,4 @@ class Hit:
 
 
 HIT_COLUMNS = tuple(each.name for each in fields(Hit))
-PLACE_COLUMNS = tuple(each.name for each in fields(Hit) if not each.init)[:-1]
+PLACE_COLUMNS = tuple(each.name for each in fields(Hit) if not each.init and each.name != "evalue")

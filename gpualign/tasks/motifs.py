@@ -4,12 +4,13 @@ from itertools import islice
 from typing import Unpack
 
 from gpualign.corpus.loading import MelodyLike, voices_in
-from gpualign.methods.sequence.alignment import Alignment, Passage
+from gpualign.methods.sequence.alignment import Alignment, Form, Passage
 from gpualign.methods.tree.motive_search import Motive
 from gpualign.support.errors import GpualignError
 from gpualign.support.options import public
 from gpualign.tasks.compare import prepared
-from gpualign.tasks.options import DEFAULT_TOP, Imitations, PairOptions, Top
+from gpualign.tasks.occurrence import forms_of
+from gpualign.tasks.options import DEFAULT_TOP, Imitations, Inversion, PairOptions, Top
 
 SECONDS_APART = 0.1
 """Two voices that start a passage closer together than this double each other."""
@@ -22,6 +23,7 @@ def passages(
     *,
     top: Top = DEFAULT_TOP,
     imitations: Imitations = False,
+    inversion: Inversion = False,
     **options: Unpack[PairOptions],
 ) -> list[Passage]:
     """The best local alignments that link no pair of notes twice.
@@ -43,15 +45,27 @@ def passages(
     (range(0, 4), range(5, 9))
     """
     method, first, second, backend = prepared(a, a if b is None else b, options, "local")
-    found: list[Alignment] = list(islice(method.motifs(first, second, backend), top))
+    forms, found = forms_of(first, inversion), list[tuple[Alignment, Form]]()
+    for form, sought in forms.items():
+        shared = method.motifs(sought, second, backend)
+        # Unlike a repeat, an inversion in one melody is found from both of its places.
+        shared = filter(_comes_later, shared) if second is first is not sought else shared
+        found += ((each, form) for each in islice(shared, top))
     voices = voices_in(a, options) if imitations and b is None else []
     for voice in voices if len(voices) > 1 else ():
-        shared = list(islice(method.motifs(first, voice, backend), top))
+        imitated = [
+            (each, form)
+            for form, sought in forms.items()
+            for each in islice(method.motifs(sought, voice, backend), top)
+        ]
         # The part that the melody was taken from would only list its repeats again.
-        if shared and not (_is_doubling(shared[0]) and _covers_half(shared[0])):
-            found += (each for each in shared if not _is_doubling(each))
-    found.sort(key=lambda each: -each.quality)
-    return [Passage(each, rank) for rank, each in enumerate(found[:top], 1)]
+        if imitated and not (_is_doubling(imitated[0][0]) and _covers_half(imitated[0][0])):
+            found += (each for each in imitated if not _is_doubling(each[0]))
+    found.sort(key=lambda each: -each[0].quality)
+    return [
+        Passage(each, rank, form, is_repeat=each.b is first)
+        for rank, (each, form) in enumerate(found[:top], 1)
+    ]
 
 
 @public
@@ -79,6 +93,11 @@ def motives(
     if "tree" not in method.kernels:
         raise GpualignError("motives need the tree method")
     return list(islice(method.motifs(first, second, backend), top))
+
+
+def _comes_later(found: Alignment) -> bool:
+    earlier, later = found.notes_aligned()
+    return earlier.start < later.start
 
 
 def _covers_half(found: Alignment) -> bool:

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
 from gpualign.core.notation import REST, TICKS
 from gpualign.melody import Melody
-from gpualign.methods.sequence.alignment import Alignment
-
-Form = Literal["original", "inversion"]
+from gpualign.methods.sequence.alignment import Alignment, Form
 
 MOST_SHARED = 1 / 3
 """Of its notes. Two occurrences that share more are one entry, as two lines hold it."""
@@ -65,6 +63,10 @@ class Occurrence:
             piece.title,
         )
         return occurrence._linked(found)
+
+
+def forms_of(theme: Melody, inversion: bool) -> dict[Form, Melody]:
+    return {"original": theme, "inversion": theme.inverted()} if inversion else {"original": theme}
 
 
 def distinct(occurrences: Iterable[Occurrence]) -> list[Occurrence]:

@@ -19,8 +19,12 @@ class Options(PairOptions, Execution, total=False):
     """For many pairs."""
 
 
-class FindOptions(ReadOptions, Execution, total=False):
+class ThemeOptions(Execution, total=False):
     model: ModelOption
+
+
+class FindOptions(ThemeOptions, ReadOptions, total=False):
+    """For the occurrences of a theme."""
 
 
 Top = Annotated[int | None, Option("How many to list.", DEFAULT_TOP, least=1)]

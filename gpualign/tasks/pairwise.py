@@ -1,5 +1,6 @@
 """Distances between many melodies, in the shapes that SciPy uses or as a file."""
 
+from itertools import chain
 from typing import TextIO, Unpack
 
 import numpy as np
@@ -9,12 +10,14 @@ from gpualign.engine.checkpoint import Checkpoint
 from gpualign.engine.gather import condensed, rectangle, square_rows
 from gpualign.engine.jobs import patches
 from gpualign.methods import method_for
+from gpualign.methods.base import AnyMethod
 from gpualign.support.arrays import Floats
 from gpualign.support.errors import GpualignError
 from gpualign.support.files import StrPath
 from gpualign.support.options import public
 from gpualign.tasks.matrix_writers import writer_for
 from gpualign.tasks.options import MatrixFormat, Options, Similarity
+from gpualign.tasks.untimed import for_untimed, methods_by_query
 
 
 @public
@@ -40,10 +43,13 @@ def cdist(
     >>> cdist(["C4:1"], ["C4:1", "C4:2"], model="paper")
     array([[0.   , 1.392]])
     """
-    method = method_for(options)
     queries, targets = Corpus.of(queries, options), Corpus.of(targets, options)
-    targets = targets.with_lines() if method.searches_lines else targets
-    found = patches(method, queries, targets, options, similarity=similarity)
+    methods = methods_by_query(queries, targets, options)
+    targets = targets.with_lines() if methods[0][0].searches_lines else targets
+    found = chain.from_iterable(
+        patches(method, queries, targets, options, similarity=similarity, chosen=chosen)
+        for method, chosen in methods
+    )
     return rectangle(found, np.arange(len(queries)), len(targets))
 
 
@@ -62,10 +68,9 @@ def pdist(
     ndarray
         In the condensed order that `scipy.spatial.distance.squareform` expands.
     """
-    method = method_for(options)
-    if method.mode == "within":
+    if options.get("mode") == "within":
         raise GpualignError("the within mode is not symmetric; use cdist(corpus, corpus)")
-    corpus = Corpus.of(corpus, options)
+    method = _method_among(corpus := Corpus.of(corpus, options), options)
     if method.symmetric:
         return condensed(patches(method, corpus, None, options, similarity=similarity), len(corpus))
     square = cdist(corpus, corpus, similarity=similarity, **options)
@@ -90,7 +95,7 @@ def matrix(
     output : path or text stream
         Beside NAME.npy, the names go to NAME.names.txt.
     """
-    method, corpus = method_for(options), Corpus.of(corpus, options)
+    method = _method_among(corpus := Corpus.of(corpus, options), options)
     corpus = corpus.with_lines() if method.searches_lines else corpus
     count, write = len(corpus), writer_for(output, format, len(corpus))
     with Checkpoint() as checkpoint:
@@ -102,3 +107,7 @@ def matrix(
             write(corpus.names, square_rows(condensed(found, count), count, similarity))
         else:
             write(corpus.names, rectangle(found, np.arange(count), count))
+
+
+def _method_among(corpus: Corpus, options: Options) -> AnyMethod:
+    return method_for(for_untimed(options) if corpus.untimed.all() else options)

@@ -1,6 +1,9 @@
 """Ranks a corpus against queries."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 from typing import Unpack
 
 import numpy as np
@@ -11,7 +14,7 @@ from gpualign.corpus.collection import Corpus, CorpusLike
 from gpualign.corpus.loading import MelodyLike, as_melody
 from gpualign.engine.gather import ranked
 from gpualign.engine.jobs import blocks
-from gpualign.methods import method_for
+from gpualign.support.arrays import Floats
 from gpualign.support.options import public
 from gpualign.tasks.expansion import POOL, Expander
 from gpualign.tasks.hit import Hit, Origin
@@ -25,6 +28,7 @@ from gpualign.tasks.options import (
     Threshold,
 )
 from gpualign.tasks.significance import Significance
+from gpualign.tasks.untimed import methods_by_query
 
 
 @public
@@ -42,6 +46,7 @@ def search(
     """Rank a corpus against one query.
 
     The mode is `auto` unless given, so the query may be a whole tune or an excerpt of any length.
+    The `local` mode with `max_evalue` is a check for copying, and takes every line of the query.
 
     Parameters
     ----------
@@ -95,26 +100,55 @@ def search_many(
     """
     has_cut_off = threshold is not None or max_evalue is not None
     count = (None if has_cut_off else DEFAULT_TOP) if top == "auto" else top
-    method = method_for(options, "auto")
     queries, corpus = Corpus.of(queries, options), Corpus.of(corpus, options)
-    corpus = corpus.with_lines() if method.searches_lines else corpus
-    keep = Keep(count and max(count, POOL * expand), threshold)
-    hits: list[list[Hit]] = [[] for _ in range(len(queries))]
-    chosen = np.arange(len(queries))
-    significance = Significance(method, queries, chosen, corpus, options)
-    least = None if max_evalue is None else significance.least_similarities(max_evalue)
-    found = blocks(
-        method, queries, corpus, options, chosen=chosen, keep=keep, least=least, prefilter=prefilter
+    search_lines = partial(
+        _rankings, corpus, Keep(count, threshold), max_evalue, prefilter, expand, options
     )
-    best = ranked(found, corpus.name_ranks, keep.top)
-    if expand:
-        expander = Expander(method.in_mode("global"), corpus, options, len(queries))
-        best = expander.reranked(best, count)
-    for run in best.by_query():
-        query = int(best.queries[run.start])
-        origin = Origin(queries[query], corpus, method, partial(significance.evalue, query))
-        hits[query] = _hits(best.take(run), origin, corpus)
-    return hits
+    if max_evalue is None or options.get("mode") != "local" or not queries.has_other_lines:
+        return search_lines(queries, np.ones(len(queries)))
+    pieces = [[replace(line, others=()) for line in piece.lines] for piece in queries]
+    sizes = np.array([len(lines) for lines in pieces])
+    found = iter(search_lines(Corpus(chain.from_iterable(pieces)), sizes.repeat(sizes)))
+    return [_most_significant(chain.from_iterable(islice(found, size)), count) for size in sizes]
+
+
+def _rankings(
+    corpus: Corpus,
+    keep: Keep,
+    max_evalue: float | None,
+    prefilter: bool,
+    expand: bool,
+    options: Options,
+    queries: Corpus,
+    tries: Floats,
+) -> list[list[Hit]]:
+    """Each query is one of so many `tries`, as the lines of one piece are."""
+    count, hits = keep.top, dict[int, list[Hit]]()
+    keep = keep._replace(top=count and max(count, POOL * expand))
+    for method, chosen in methods_by_query(queries, corpus, options, "auto"):
+        corpus = corpus.with_lines() if method.searches_lines else corpus
+        significance = Significance(method, queries, chosen, corpus, options, tries)
+        least = None if max_evalue is None else significance.least_similarities(max_evalue)
+        job = method, queries, corpus, options
+        found = blocks(*job, chosen=chosen, keep=keep, least=least, prefilter=prefilter)
+        best = ranked(found, corpus.name_ranks, keep.top)
+        if expand:
+            expander = Expander(method.in_mode("global"), corpus, options, len(chosen))
+            best = expander.reranked(best, count)
+        for run in best.by_query():
+            query = int(best.queries[run.start])
+            origin = Origin(queries[query], corpus, method, partial(significance.evalue, query))
+            hits[query] = _hits(best.take(run), origin, corpus)
+    return [hits.get(query, []) for query in range(len(queries))]
+
+
+def _most_significant(hits: Iterable[Hit], count: int | None) -> list[Hit]:
+    """Each match once. Similarity is a share of a line, so it cannot rank several lines' hits."""
+    best: dict[int, Hit] = {}
+    for hit in sorted(hits, key=lambda hit: (hit.evalue, hit.match)):
+        hit.rank = len(best) + 1
+        best.setdefault(hit.index, hit)
+    return list(best.values())[:count]
 
 
 def _hits(ranking: Block, origin: Origin, corpus: Corpus) -> list[Hit]:

@@ -5,6 +5,7 @@ A Weibull tail through two quantiles of those scores gives the chance of any hig
 """
 
 from functools import cached_property
+from typing import cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,6 +18,7 @@ from gpualign.engine.jobs import patches
 from gpualign.engine.options import Execution, LocalExecution
 from gpualign.methods.base import AnyMethod
 from gpualign.support.arrays import Floats, Ints, concatenated_ranges
+from gpualign.support.options import picked
 
 FEWEST, MOST, ONE_IN = 96, 256, 8
 """The sample is one piece in so many, within these limits. Decoys fill up a smaller corpus."""
@@ -35,23 +37,28 @@ class Significance:
     """The null model of each of the `chosen` queries. All are fitted together, on first use."""
 
     def __init__(
-        self, method: AnyMethod, queries: Corpus, chosen: Ints, corpus: Corpus, how: LocalExecution
+        self,
+        method: AnyMethod,
+        queries: Corpus,
+        chosen: Ints,
+        corpus: Corpus,
+        execution: LocalExecution,
+        tries: Floats | float = 1,
     ) -> None:
+        """A query that is one of several `tries` has as many times the chances."""
         self._method, self._queries, self._chosen, self._corpus = method, queries, chosen, corpus
+        self._chances = np.full(len(queries), len(corpus) * tries, float)
         # A Dask client may have closed by the time an E-value is asked for.
-        self._execution: Execution = {"backend": how.get("backend", "auto")}
-        self._execution["threads"] = how.get("threads")
+        self._execution = cast(Execution, picked(LocalExecution, execution))
 
     def evalue(self, query: int, similarity: float) -> float:
         origin, slope = self._tails[:, query]
-        return float(len(self._corpus) * _chance(similarity, origin, slope, self._method.tail))
+        return float(self._chances[query] * _chance(similarity, origin, slope, self._method.tail))
 
     def least_similarities(self, evalue: float) -> Floats:
         """For each query, the similarity that has this E-value."""
-        (origin, slope), surprise = self._tails, np.log(len(self._corpus) / evalue)
-        if surprise <= 0:
-            return np.zeros(len(origin))
-        return np.asarray(origin + surprise ** (1 / self._method.tail) / slope)
+        (origin, slope), surprise = self._tails, np.log(self._chances / evalue).clip(0)
+        return np.where(surprise > 0, origin + surprise ** (1 / self._method.tail) / slope, 0)
 
     @cached_property
     def _tails(self) -> Floats:

@@ -114,7 +114,7 @@ def test_a_whole_model_file_takes_no_setting_from_the_default(tmp_path):
 def test_passages_are_compared_without_marks():
     tune = random_melody(np.random.default_rng(0), 60)
     assert ga.similarity(ga.Melody.from_notes(tune.notes[20:32]), tune, mode="within") == 1
-    assert VARIANTS.for_passages().semitones == (0, *[0.6] * 6)
+    assert replace(VARIANTS, excerpt_semitones=()).for_passages().semitones == (0, *[0.6] * 6)
     assert ga.Model.load("paper").for_passages() == ga.Model.load("paper")
 
 

@@ -20,6 +20,7 @@ from gpualign.support.table_writers import Row
 Operation = Literal[
     "replacement", "insertion", "deletion", "fragmentation", "consolidation", "repeat"
 ]
+Form = Literal["original", "inversion"]
 
 
 class Step(NamedTuple):
@@ -106,7 +107,11 @@ class Alignment(Trace):
         if self.span_b:
             row |= self.span_b.row() | (self.span_a.row("query_") if self.span_a else {})
             row |= {"transposition": self.transposition, "tempo_ratio": self.tempo_ratio}
-            row |= {"part": self.b.part, "matched_notes": self.matched_notes}
+            row |= {
+                "part": self.b.part,
+                "query_part": self.a.part,
+                "matched_notes": self.matched_notes,
+            }
         return row
 
     def summary(self) -> str:
@@ -181,13 +186,15 @@ class Passage(Alignment):
     tempo_ratio: float
     b_name: str
     """Empty for a repeat within `a`."""
+    form: Form
+    """For an inversion, `a` is the mirrored melody."""
     __iter__ = None  # type: ignore[assignment]  # pandas would take its steps for its row.
 
-    def __init__(self, found: Alignment, rank: int) -> None:
+    def __init__(self, found: Alignment, rank: int, form: Form, *, is_repeat: bool) -> None:
         assert found.span_a
         assert found.span_b
         vars(self).update(vars(found), **found.span_a.row("a_"), **found.span_b.row("b_"))
-        self.rank, self.b_name = rank, "" if found.b is found.a else found.b.name
+        self.rank, self.form, self.b_name = rank, form, "" if is_repeat else found.b.name
 
 
 def operation_of(notes_a: int, notes_b: int) -> Operation:
