@@ -96,6 +96,10 @@ def main():
             case = f"{name} in {other}, {label}"
             curves[case] = best_evalues(corpus, queries, **options)
             print(f"{case}: {np.mean(curves[case] <= LEVEL):.1%} reach {LEVEL}")
+        tunes = [melody[:] for melody in own[:QUERIES]]
+        for method in ("sequence", "tree"):
+            share = np.mean(best_evalues(corpus, tunes, method=method) <= LEVEL)
+            print(f"whole {name} in {other}, {method}: {share:.1%} reach {LEVEL}")
         sources, queries = excerpts(own, [20] * QUERIES, rng)
         damaged = [ga.Melody.from_notes(with_wrong_note(each.notes, rng)) for each in queries]
         print(f"{name}, 20 notes with one wrong: {flagged(own, damaged, sources)[1]:.1%}")

@@ -6,6 +6,7 @@ Data: the quartets and tune books of music21's corpus, and four fugues with scor
 
 import csv
 import logging
+import warnings
 
 import music21
 import numpy as np
@@ -23,11 +24,16 @@ BARS_APART = 1
 def voices_by_music21(path):
     """Without grace notes, and with the top note of each chord. Each note lasts until the next."""
     for part in music21.converter.parse(path).parts:
-        for voice in part.stripTies().voicesToParts().parts:
-            notes = [note for note in voice.flatten().notes if note.quarterLength and note.pitches]
+        for voice in part.stripTies().voicesToParts(separateById=True).parts:
+            notes = [note for note in voice.flatten().notes if is_printed(note)]
             pitches = [max(pitch.midi for pitch in note.pitches) for note in notes]
             lengths = np.diff([float(note.offset) for note in notes]).tolist()
             yield [note for note in zip(pitches, lengths, strict=False) if note[1] > 0]
+
+
+def is_printed(note):
+    """Some scores spell out their trills in hidden notes."""
+    return note.quarterLength and note.pitches and not note.style.hideObjectOnPrint
 
 
 def themes_of(path, rng):
@@ -107,6 +113,7 @@ def openings_found(books, mode, rng):
 
 def main():
     logging.disable()
+    warnings.simplefilter("ignore")
     rng, fugues = np.random.default_rng(0), sorted(DATA.glob("fugues/scores/*"))
     corpus, quartets = ga.Corpus(quartet_files() + fugues), ga.Corpus(quartet_files())
     print("quartets:", pieces_found(quartet_files(), corpus, rng))

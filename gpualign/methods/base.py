@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 from gpualign.backends import Kernel, Mode
 from gpualign.backends.base import Backend
@@ -32,6 +32,19 @@ class Encoded(Protocol):
     @property
     def sizes(self) -> Ints:
         """For each melody, its notes or nodes. A pair costs about the product of its sizes."""
+
+
+class Tail(NamedTuple):
+    """What is known of the similarities of unrelated melodies, before a corpus is sampled."""
+
+    shape: float
+    """That of a Weibull distribution."""
+    usual_slopes: Floats
+    """For each query, the reciprocal of the scale that it has in most music."""
+    trust: float
+    """The weight of a usual slope against one from a few high scores, from 0 to 1."""
+    lowest: float = 0
+    """One unrelated melody in twenty is taken to reach this, whatever the sample says."""
 
 
 E = TypeVar("E", bound=Encoded)
@@ -67,10 +80,9 @@ class Method(ABC, Generic[E]):
         """Whether a target's other lines count, and not only its main one."""
         return False
 
-    @property
-    def tail(self) -> float:
-        """The Weibull shape of the high similarities that unrelated melodies reach."""
-        return 1.0
+    @abstractmethod
+    def tail(self, sizes: Ints) -> Tail:
+        """For queries of so many notes."""
 
     @property
     def ignores(self) -> set[str]:

@@ -66,9 +66,9 @@ def find(
 
     Examples
     --------
-    >>> piece = "C4 D E:2 C G4:3 G4 A Bb:2 G D5:3 C5:2 B4 A:4 C5:2 F4:6"
-    >>> [(each.first_bar, each.transposition) for each in find(piece, "C4 D E:2 C G4:3")]
-    [(1, 0), (3, 7)]
+    >>> piece = "C4 D E:2 C G A G:2 r:3 G4 A Bb:2 G D5 Eb D:2"
+    >>> [(each.first_bar, each.transposition) for each in find(piece, "C4 D E:2 C G A G:2")]
+    [(1, 0), (4, 7)]
     """
     corpus, found = Corpus.of(corpus, options).with_lines(), list[Occurrence]()
     for each in map(_trimmed, Corpus.of(theme, options)):
@@ -77,7 +77,7 @@ def find(
 
 
 def cut_off(theme: Melody) -> float:
-    """About one unrelated quartet movement in twenty reaches this: `python -m bench.themes`."""
+    """From 16 notes up, under one unrelated quartet movement in twenty reaches this."""
     notes = int(np.count_nonzero(theme.pitches != REST))
     return min(CUT_OFF + CUT_OFF_NOTES / notes + FOR_PITCHES_ALONE * theme.untimed, 1)
 

@@ -16,7 +16,7 @@ from gpualign.corpus.collection import Corpus
 from gpualign.engine.gather import rectangle
 from gpualign.engine.jobs import patches
 from gpualign.engine.options import Execution, LocalExecution
-from gpualign.methods.base import AnyMethod
+from gpualign.methods.base import AnyMethod, Tail
 from gpualign.support.arrays import Floats, Ints, concatenated_ranges
 from gpualign.support.options import picked
 
@@ -48,17 +48,18 @@ class Significance:
         """A query that is one of several `tries` has as many times the chances."""
         self._method, self._queries, self._chosen, self._corpus = method, queries, chosen, corpus
         self._chances = np.full(len(queries), len(corpus) * tries, float)
+        self._shape = method.tail(chosen[:0]).shape
         # A Dask client may have closed by the time an E-value is asked for.
         self._execution = cast(Execution, picked(LocalExecution, execution))
 
     def evalue(self, query: int, similarity: float) -> float:
         origin, slope = self._tails[:, query]
-        return float(self._chances[query] * _chance(similarity, origin, slope, self._method.tail))
+        return float(self._chances[query] * _chance(similarity, origin, slope, self._shape))
 
     def least_similarities(self, evalue: float) -> Floats:
         """For each query, the similarity that has this E-value."""
         (origin, slope), surprise = self._tails, np.log(self._chances / evalue).clip(0)
-        return np.where(surprise > 0, origin + surprise ** (1 / self._method.tail) / slope, 0)
+        return np.where(surprise > 0, origin + surprise ** (1 / self._shape) / slope, 0)
 
     @cached_property
     def _tails(self) -> Floats:
@@ -69,32 +70,38 @@ class Significance:
             chosen = self._chosen[start : start + QUERIES_AT_ONCE]
             job = self._method, self._queries, sample, self._execution
             scores = rectangle(patches(*job, similarity=True, chosen=chosen), chosen, len(sample))
-            least_spread = LEAST_SPREAD / self._queries.sizes[chosen]
-            tails[:, chosen] = fitted(scores, self._method.tail, least_spread)
+            sizes = self._queries.sizes[chosen]
+            tails[:, chosen] = fitted(scores, self._method.tail(sizes), LEAST_SPREAD / sizes)
         return tails
 
 
-def fitted(scores: Floats, shape: float, least_spread: Floats) -> Floats:
+def fitted(scores: Floats, tail: Tail, least_spread: Floats) -> Floats:
     """The origin and the slope of each row's tail."""
     scores = np.sort(scores)
     origin, slope = _through_quantiles(
-        scores, np.full(len(scores), scores.shape[1]), ROBUST_UPPER, shape, least_spread
+        scores, np.full(len(scores), scores.shape[1]), ROBUST_UPPER, tail, least_spread
     )
-    unrelated = (_chance(scores, origin[:, None], slope[:, None], shape) >= RELATED).sum(axis=1)
-    return _through_quantiles(scores, unrelated, UPPER, shape, least_spread)
+    unrelated = (_chance(scores, origin[:, None], slope[:, None], tail.shape) >= RELATED).sum(
+        axis=1
+    )
+    return _through_quantiles(scores, unrelated, UPPER, tail, least_spread)
 
 
 def _through_quantiles(
-    scores: Floats, counts: Ints, upper: float, shape: float, least_spread: Floats
+    scores: Floats, counts: Ints, upper: float, tail: Tail, least_spread: Floats
 ) -> Floats:
     """Of each sorted row's first so many. Where many score 0, the quantiles move up past those."""
     beyond = np.clip(1 - (scores == 0).sum(axis=1) / counts, 1 / counts, 1 - LOWER)
     shares = np.array([beyond, beyond * (1 - upper) / (1 - LOWER)])
     places, rows = (1 - shares) * (counts - 1), np.arange(len(scores))
     below, above = (scores[rows, rounded(places).astype(int)] for rounded in (np.floor, np.ceil))
-    (low, high), heights = below + (above - below) * (places % 1), (-np.log(shares)) ** (1 / shape)
+    (low, high), heights = (
+        below + (above - below) * (places % 1),
+        (-np.log(shares)) ** (1 / tail.shape),
+    )
     slope = (heights[1] - heights[0]) / np.maximum(high - low, least_spread)
-    return np.array([high - heights[1] / slope, slope])
+    slope *= (tail.usual_slopes / slope) ** tail.trust
+    return np.array([high.clip(tail.lowest) - heights[1] / slope, slope])
 
 
 def _chance(similarity: Floats | float, origin: Floats, slope: Floats, shape: float) -> Floats:

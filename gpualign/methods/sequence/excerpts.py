@@ -34,12 +34,15 @@ PITCH_AND_RHYTHM = StepScores(
 )
 RHYTHM_ONLY = PITCH_AND_RHYTHM._replace(same_interval=0, same_ratio=8, filled=-5)
 PITCH_ONLY = PITCH_AND_RHYTHM._replace(step=-2, same_interval=5, same_ratio=0, gap=-3)
+PITCHES_OF_A_PASSAGE = PITCH_ONLY._replace(step=-6, same_interval=9, filled=-3, gap=-7)
+"""Harsher, or long stretches of unrelated steps would outscore a short passage."""
 NEAR_INTERVAL = 4
 """For a model in which a semitone costs less than half a missing note."""
 ANY_PITCH = 6
 OPENING_REACH = 2
-LONGER_IN_AN_EXCERPT = 2
-"""Times the model's `longest`: a few notes say less about what is long than a whole tune does."""
+LONGEST_BY_MODE = {"within": 2, "local": 1 / 3}
+"""Times the model's `longest`. A few notes say less about what is long than a whole tune does. A
+passage counts almost by its notes, or a few long ones would outweigh a copied phrase."""
 
 _scaled: WeakKeyDictionary[EncodedMelodies, dict["ExcerptView", Queries]] = WeakKeyDictionary()
 
@@ -82,7 +85,7 @@ class ExcerptView:
         if self.model.tempo != "written" or self.opening:
             known = _scaled.setdefault(queries, {})
             if self not in known:
-                known[self] = self.scaled(own, LONGER_IN_AN_EXCERPT * self.model.longest)
+                known[self] = self.scaled(own, LONGEST_BY_MODE[self.mode] * self.model.longest)
             yield from self._anchored(search, known[self], processor, rows, pairs)
             return
         fill = partial(processor.run, windows.list_as_written, rows, pairs, search)
@@ -122,7 +125,7 @@ class ExcerptView:
     def _step_scores(self) -> StepScores:
         model, scores = self.model, PITCH_AND_RHYTHM if self._pitched else RHYTHM_ONLY
         if self._pitched and model.tempo == "none":
-            scores = PITCH_ONLY
+            scores = PITCHES_OF_A_PASSAGE if self.mode == "local" else PITCH_ONLY
         elif self._pitched and model.semitone_weights[1] < model.k1 / 2:
             scores = scores._replace(near_interval=NEAR_INTERVAL)
         return scores._replace(reach=OPENING_REACH) if self.opening else scores

@@ -69,7 +69,7 @@ def _code(starts: Ints, pitches: Ints, join_rests: bool, place: int, codes: Ints
     for melody in range(len(starts) - 1):
         before = REST
         for note in range(np.uint64(starts[melody]), np.uint64(starts[melody + 1])):
-            pitch = pitches[note]
+            pitch = int(pitches[note])
             if pitch != REST:
                 kind = 0 if before == REST else _KINDS[np.uint64(pitch - before + 128)]
                 codes[np.uint64(at)], before = np.uint8(pitch) % np.uint8(12) + place * kind, pitch

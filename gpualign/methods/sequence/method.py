@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
+import numpy as np
+
 from gpualign.backends import MODES, Kernel, Mode
 from gpualign.backends.base import Backend
 from gpualign.backends.board import Board, keep_best
@@ -15,9 +17,10 @@ from gpualign.backends.trials import Records
 from gpualign.core.packed import Packed
 from gpualign.melody import Melody
 from gpualign.methods import AskedMode
-from gpualign.methods.base import Method, Move
+from gpualign.methods.base import Method, Move, Tail
 from gpualign.methods.sequence import DEFAULT_K2
 from gpualign.methods.sequence.alignment import Alignment
+from gpualign.methods.sequence.candidates import SHORT_QUERY
 from gpualign.methods.sequence.costs import pricing_of
 from gpualign.methods.sequence.encoding import (
     EQUAL_TOTAL,
@@ -32,6 +35,7 @@ from gpualign.methods.sequence.tuning import moves_for
 from gpualign.methods.sequence.views import OVERFLOW, Pass, View
 from gpualign.methods.sequence.whole import WholeView
 from gpualign.model.weights import Model, check_weight
+from gpualign.support.arrays import Ints
 from gpualign.support.errors import GpualignError
 
 if TYPE_CHECKING:
@@ -101,10 +105,17 @@ class MongeauSankoff(Method[EncodedMelodies]):
     def searches_lines(self) -> bool:
         return bool(self._excerpts)
 
-    @property
-    def tail(self) -> float:
-        """Stock figures lengthen a passage more often than they complete a whole query."""
-        return 0.85 if self.mode == "local" else 1.3
+    def tail(self, sizes: Ints) -> Tail:
+        """A whole query's score is a mean over its notes, so its spread shrinks as their root.
+
+        A passage is about e times less likely for each further note, as in BLAST's theory, and
+        more so in a short query, which has fewer figures to offer.
+        """
+        roots, is_free = np.sqrt(sizes, dtype=float), self.model.tempo != "written"
+        if self.mode != "local":
+            return Tail(1.3, (4.6 if self.model.tempo == "none" else 3.5) * roots, trust=0.5)
+        slopes = roots * np.maximum(roots, SHORT_QUERY**0.5)
+        return Tail(1, slopes, trust=0.85) if is_free else Tail(0.85, slopes, trust=0)
 
     @property
     def ignores(self) -> set[str]:

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import get_args
 
+import numpy as np
+
 from gpualign.backends import Kernel
 from gpualign.backends.base import Backend
 from gpualign.backends.board import Board, keep_best
@@ -18,7 +20,7 @@ from gpualign.backends.selection import ONLY_PAIR, Keep
 from gpualign.backends.trials import Records
 from gpualign.core.packed import Packed
 from gpualign.melody import Melody
-from gpualign.methods.base import Method
+from gpualign.methods.base import Method, Tail
 from gpualign.methods.tree import Labels, Pruning
 from gpualign.methods.tree.alignment import TreeAlignment, steps_between
 from gpualign.methods.tree.bounds import trials_within_reach
@@ -53,6 +55,10 @@ class EditDistance(Method[EncodedTrees]):
     @property
     def kernels(self) -> tuple[Kernel, ...]:
         return ("tree",)
+
+    def tail(self, sizes: Ints) -> Tail:
+        """Most pairs score 0 by their sizes alone, so a sample says little of the few others."""
+        return Tail(1, 4 * np.sqrt(sizes, dtype=float), trust=0.85, lowest=0.3)
 
     def encode(self, melodies: Packed) -> EncodedTrees:
         return self._encoded(melodies, self.trees(melodies))
