@@ -66,7 +66,7 @@ def find(
 
     Examples
     --------
-    >>> piece = "C4 D E:2 C G A G:2 r:3 G4 A Bb:2 G D5 Eb D:2"
+    >>> piece = "C4 D E:2 C G A G:2 r:3 G4 A Bb:2 G D5 E D:2"
     >>> [(each.first_bar, each.transposition) for each in find(piece, "C4 D E:2 C G A G:2")]
     [(1, 0), (4, 7)]
     """

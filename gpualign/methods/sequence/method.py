@@ -20,7 +20,6 @@ from gpualign.methods import AskedMode
 from gpualign.methods.base import Method, Move, Tail
 from gpualign.methods.sequence import DEFAULT_K2
 from gpualign.methods.sequence.alignment import Alignment
-from gpualign.methods.sequence.candidates import SHORT_QUERY
 from gpualign.methods.sequence.costs import pricing_of
 from gpualign.methods.sequence.encoding import (
     EQUAL_TOTAL,
@@ -113,8 +112,8 @@ class MongeauSankoff(Method[EncodedMelodies]):
         """
         roots, is_free = np.sqrt(sizes, dtype=float), self.model.tempo != "written"
         if self.mode != "local":
-            return Tail(1.3, (4.6 if self.model.tempo == "none" else 3.5) * roots, trust=0.5)
-        slopes = roots * np.maximum(roots, SHORT_QUERY**0.5)
+            return Tail(1.3, (5.4 if self.model.tempo == "none" else 4.3) * roots, trust=0.5)
+        slopes = roots * np.maximum(roots, 7)
         return Tail(1, slopes, trust=0.85) if is_free else Tail(0.85, slopes, trust=0)
 
     @property
