@@ -17,6 +17,8 @@ from gpualign.support.errors import GpualignError
 from gpualign.support.table_reader import Names, Row, read_table
 
 MAX_ROWS = 200_000
+MAX_LINES, MAX_CELLS = 2_000_000, 25_000_000
+"""The limits with empty ones, of which a spreadsheet may export a million rows."""
 
 _ONSET = {"onset": ["start", "onset_quarter", "start_time", "time", "offset"]}
 _DURATION = {"duration": ["dur", "length", "quarter_length", "quarterlength", "duration_quarter"]}
@@ -82,6 +84,10 @@ def read_notes_csv(data: bytes, repeats: bool | None) -> Iterable[Score | Gpuali
 
 def _rows_in(data: bytes, columns: tuple[Names, Names], limit: int) -> Iterator[Row]:
     """Count the lines before parsing any, so that a table past the limit is refused at once."""
+    if max(map(data.count, b"\r\n")) > MAX_LINES or max(map(data.count, b",;\t|")) > MAX_CELLS:
+        raise GpualignError(
+            f"the table is over the limit of {MAX_LINES:,} lines or {MAX_CELLS:,} cells"
+        )
     if next(islice(_FILLED_LINE.finditer(data), limit + 1, None), None):
         raise GpualignError(f"the table is over the limit of {limit:,} rows")
     return read_table(data, *columns)

@@ -339,3 +339,31 @@ def test_one_tune_is_read_without_the_others():
 def test_a_typed_fragment_needs_no_header(text):
     [part] = parse_abc_fragment(text).parts
     assert (part.pitches.tolist(), part.ends.tolist()) == ([67, 66, 64], [0.5, 1, 2])
+
+
+@pytest.mark.parametrize(
+    "macro", ["q = CDEF", "Wc = CDEF|GABc", "Wc4 = cdefgabc", "Wc4 = DEFG", "~n2 = non", "~n = nz"]
+)
+def test_a_macro_that_is_no_ornament_is_refused(macro):
+    assert letters(read("abc", tune("~G3 ~A2", "m:~G3 = G{A}G{F}G\nm:~n2 = (3o/n/m/ n"))) == "GA"
+    with pytest.raises(GpualignError, match=r"line 2: the macro .* is not an ornament"):
+        read("abc", tune("C4|", f"m:{macro}"))
+
+
+def test_an_overlay_in_brackets_spans_any_part_of_several_bars():
+    [part] = parse_abc_fragment("L:1/4 M:2/4 K:C c(&d|e2|^f & D|E2|F &)f|g2|").parts
+    assert sorted(zip(part.voices, part.onsets, part.pitches, strict=True)) == [
+        *[(0, 0, 72), (0, 1, 74), (0, 2, 76), (0, 4, 78), (0, 5, 78), (0, 6, 79)],
+        *[(1, 1, 62), (1, 2, 64), (1, 4, 65)],
+    ]
+
+
+@pytest.mark.parametrize("body", ["(&c4|d4&E4|F4|", "c4|d4&)", "(&c4(&d4&)&)", "(&c4|&&E4&)"])
+def test_unpaired_overlay_brackets_are_refused(body):
+    with pytest.raises(GpualignError, match=r"line \d"):
+        read("abc", tune(body))
+
+
+def test_a_file_of_empty_lines_is_refused():
+    with pytest.raises(GpualignError, match="5,000,000 lines"):
+        count_abc_tunes(b"\n" * 5_000_001)

@@ -108,3 +108,16 @@ def test_a_malformed_score_costs_no_other():
 def test_a_large_file_is_refused_before_it_is_parsed():
     with pytest.raises(GpualignError, match="limit of 1,000,000 notes"):
         score("**kern\nmalformed\n" + "4c\n" * 1_000_000)
+
+
+@pytest.mark.parametrize(
+    ("lines", "notes"),
+    [
+        ("2C,[2c / 2c_,2e / 2c],2g", [[(0, 6, 60), (2, 4, 64), (4, 6, 67)], [(0, 2, 48)]]),
+        ("2C,[2c / 2c,2e", [[(0, 2, 60), (2, 4, 64)], [(0, 2, 48), (2, 4, 60)]]),
+        ("2C,[2c / 2c],2c]", [[(0, 4, 60)], [(0, 2, 48), (2, 4, 60)]]),
+    ],
+)
+def test_a_tie_crosses_spines_only_to_a_stop_that_is_left_over(lines, notes):
+    parts = score(f"**kern,**kern / {lines} / *-,*-").parts
+    assert [list(zip(p.onsets, p.ends, p.pitches, strict=True)) for p in parts] == notes

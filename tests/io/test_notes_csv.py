@@ -106,3 +106,9 @@ def test_a_table_past_the_limit_is_refused_before_any_row_is_parsed(end):
 def test_ticks_are_not_taken_for_quarter_notes():
     with pytest.raises(GpualignError, match="ticks or milliseconds"):
         read("csv", "start,duration,pitch\n0,480,60\n480,240,62\n")
+
+
+@pytest.mark.parametrize(("filling", "count"), [("\n", 2_000_001), (",", 25_000_001)])
+def test_a_table_of_nothing_has_limits_too(filling, count):
+    with pytest.raises(GpualignError, match="over the limit"):
+        read("csv", "pitch,duration\n" + filling * count)

@@ -188,9 +188,3 @@ def restyled(style: Style, name: str, value: str) -> Style:
         case "M":
             return replace(style, meter=_meter_in(value))
     return _with_directive(style, value)
-
-
-def check_macro(value: str) -> None:
-    """A macro that spells out an ornament is passed over, so that the written note remains."""
-    if not re.match(r"[~.H-Wh-w][A-Ga-gn][,'\d/]* *=", value):
-        raise GpualignError(f"the macro {value[:40]!r} is not an ornament; write its notes out")

@@ -25,9 +25,15 @@ def write_mark(voice: Voice, kind: str, text: str) -> None:
             # A grace note takes no time, but its accidental lasts through the bar.
             for pitch in chord_of(f"[{text[1:-1]}]").pitches:
                 voice.sharps_on(pitch)
-        case "overlay":
+        case "overlay" if text == "(&" and not voice.span:
+            voice.open_span()
+        case "overlay" if text == "&)" and voice.span:
+            voice.close_span(voice.span)
+        case "overlay" if text == "&" and voice.span:
+            voice.restart_span(voice.span)
+        case "overlay" if not voice.span and set(text) == {"&"}:
             voice.overlay(len(text))
         case "bar_rest":
             voice.rest_bars(int(text[1:] or 1))
-        case "stray":
+        case "stray" | "overlay":
             raise GpualignError(f"{text!r} is out of place, or opens something that is not closed")

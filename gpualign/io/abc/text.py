@@ -9,6 +9,7 @@ from gpualign.io.abc.tokens import NOT_NOTES
 from gpualign.support.errors import GpualignError
 
 MAX_TUNES = 200_000
+MAX_LINES = 5_000_000
 MAX_CHARACTERS = 500_000
 """The limit for one tune, and for the file header."""
 
@@ -37,6 +38,8 @@ class Passage(NamedTuple):
 
 def split_file(data: bytes) -> tuple[Passage, list[Passage]]:
     """The file header and the tunes. A tune that lacks its X: line opens with its title."""
+    if max(map(data.count, b"\r\n")) > MAX_LINES:
+        raise GpualignError(f"the file is over the limit of {MAX_LINES:,} lines")
     text = "\n" + data.decode("utf-8-sig", errors="replace")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     starts = _tune_starts(text)

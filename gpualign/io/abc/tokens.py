@@ -48,8 +48,8 @@ TOKEN = re.compile(
     | (?P<bracket> \[[ ]*"[^"]*" )
     | (?P<bar_rest> [ZX]\d* )
     | (?P<symbol> [H-Wh-w] )
-    | (?P<overlay> &+ )
-    | %.* | y[\d/]* | \([,']? (?!&) | [\\$#*;?@!\u200b\ufeff] | $
+    | (?P<overlay> \(& | &+\)? )
+    | %.* | y[\d/]* | \([,']? | [\\$#*;?@!\u200b\ufeff] | $
     | =(?:20)?$                                     # Mail programs leave this at a line's end.
     | (?P<stray> . )
     )

@@ -9,6 +9,7 @@ from gpualign.io.abc import fields, tokens
 from gpualign.io.abc.escapes import unescaped
 from gpualign.io.abc.fields import Style
 from gpualign.io.abc.form import order_in
+from gpualign.io.abc.macros import check_macro
 from gpualign.io.abc.marks import write_mark
 from gpualign.io.abc.staves import common_bars, common_form
 from gpualign.io.abc.text import MUSIC, is_music, without_remark
@@ -65,6 +66,8 @@ class Tune:
         if not self.in_body:
             raise GpualignError("no K: line, which must end the header of a tune")
         for voice in self.voices.values():
+            if voice.span:
+                raise GpualignError("the tune has a (& that no &) closes")
             voice.close_bar()
         pitched = [voice for voice in self.voices.values() if not voice.style.drums]
         voices = [voice.bars[:-1] for voice in pitched if len(voice.bars) > 1]
@@ -108,7 +111,7 @@ class Tune:
         elif name == "U" and (found := re.match(r"([H-Wh-w]) *= *(.*)", value)):
             self.symbols[found[1]] = found[2]
         elif name == "m":
-            fields.check_macro(value)
+            check_macro(value)
 
     def _end_header(self) -> None:
         self.in_body = True

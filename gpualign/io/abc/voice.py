@@ -1,6 +1,6 @@
 """Writes the symbols of one ABC voice into bars."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gpualign.io.abc.fields import Style
 from gpualign.io.abc.form import AbcBar
@@ -22,6 +22,16 @@ class _Tuplet:
     onset: float
 
 
+@dataclass
+class _Span:
+    """The passage between `(&` and `&)`. A place is the index of a bar and a time in it."""
+
+    start: tuple[int, float]
+    layer: int
+    end: tuple[int, float] = (0, 0.0)
+    accidentals: dict[int, int] = field(default_factory=dict)
+
+
 class Voice:
     """The last of `bars` is still open, and is empty after a bar line."""
 
@@ -32,6 +42,7 @@ class Voice:
         """The bar being written, which an overlay can set back."""
         self.now = 0.0
         self.layer = 0
+        self.span: _Span | None = None
         self.accidentals: dict[int, int] = {}
         self.held: dict[int, int] = {}
         """The sharps on each tied note, which its continuation keeps across a bar line."""
@@ -147,14 +158,34 @@ class Voice:
         back = bar_lines - bool(self.now)
         if back > self.at:
             raise GpualignError("& goes back past the first bar")
-        bar = self.bars[self.at]
-        bar.length = max(bar.length, round(self.now, 9))
-        self.at -= back
-        notes = self.bars[self.at].notes
+        self._add_layer(self.at - back, 0.0)
+
+    def open_span(self) -> None:
+        self.span = _Span((self.at, self.now), self.layer)
+
+    def restart_span(self, span: _Span) -> None:
+        """The first line of the passage decides where the music goes on after it."""
+        if self.layer == span.layer:
+            span.end, span.accidentals = (self.at, self.now), self.accidentals
+        self._add_layer(*span.start)
+
+    def close_span(self, span: _Span) -> None:
+        if self.layer != span.layer:
+            self._move_to(*span.end)
+            self.layer, self.accidentals = span.layer, span.accidentals
+        self.span = None
+
+    def _add_layer(self, at: int, now: float) -> None:
+        self._move_to(at, now)
+        notes = self.bars[at].notes
         self.layer = max(self.layer, notes[-1].voice if notes else 0) + 1
         if self.layer > MAX_OVERLAYS:
             raise GpualignError(f"the bar is over the limit of {MAX_OVERLAYS} overlays")
-        self.now, self.last, self.accidentals = 0.0, None, {}
+
+    def _move_to(self, at: int, now: float) -> None:
+        bar = self.bars[self.at]
+        bar.length = max(bar.length, round(self.now, 9))
+        self.at, self.now, self.last, self.accidentals = at, now, None, {}
 
     def add_bar_line(self, line: BarLine) -> None:
         self.close_bar()
@@ -211,7 +242,7 @@ class Voice:
         self.at, self.now = self.at + 1, 0.0
         if self.at == len(self.bars):
             self.bars.append(AbcBar(meter=self.meter))
-        if not self.bars[self.at].length:
+        if not self.bars[self.at].length and not self.span:
             self.layer = 0
 
     def length(self) -> float:

@@ -6,6 +6,7 @@ import re
 from gpualign.core.notation import Key, Meter, semitones_above_c
 from gpualign.io.bars import SLACK, Bar, Sheet, WrittenNote, key_of, meter_of
 from gpualign.io.kern.spines import Spine, checked, rearranged
+from gpualign.io.kern.ties import Ties
 from gpualign.io.kern.tokens import QUARTER, events_in
 from gpualign.support.errors import GpualignError
 
@@ -32,11 +33,13 @@ class KernScore:
         self.section: list[Bar] = []
         self.form: list[str] = []
         self.remark = ""
+        self.ties = Ties()
         self.misplaced: list[tuple[range, int]] = []
         """This bar's notes whose line disagrees with their spine, and the onset by the spine."""
 
     def sheet(self, title: str) -> Sheet:
         self._close_bar()
+        self.ties.bring_to_one_staff()
         bars, form = self.bars[:-1], None
         if len(bars) > 1 and bars[0].number is None and bars[1].number:
             bars[0].number = bars[1].number - 1
@@ -84,9 +87,11 @@ class KernScore:
                     WrittenNote(
                         spine.staff, onset, length / QUARTER, pitch, tied, spine.voice, name
                     )
-                    for length, pitch, name, tied, _ in events
+                    for length, pitch, name, tied, _, _ in events
                     if pitch is not None
                 ]
+                if "[" in token or "]" in token or "_" in token:
+                    self.ties.add(events, self.now, notes, first)
                 if events[0].lacks_pitch:
                     self.remark = f"{token[:40]!r} has no pitch, and is read as a rest"
             lengths.append(length := events[0].length)

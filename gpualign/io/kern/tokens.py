@@ -24,6 +24,8 @@ class Event(NamedTuple):
     spelling: int
     tied: bool
     lacks_pitch: bool = False
+    continues: bool = False
+    """Whether a tie leads into it."""
 
 
 @lru_cache(maxsize=4096)
@@ -50,7 +52,8 @@ def events_in(token: str) -> list[Event]:
         pitch = 12 * octave + semitones_above_c(letter) + sharps
         if not 0 <= pitch <= 127 or abs(sharps) > 3:
             raise GpualignError(f"{text!r} is outside the range of MIDI pitches")
-        events.append(Event(length, pitch, spelling_of(letter, sharps), "[" in text or "_" in text))
+        tied, continues = (sign in text or "_" in text for sign in "[]")
+        events.append(Event(length, pitch, spelling_of(letter, sharps), tied, continues=continues))
     return events
 
 
