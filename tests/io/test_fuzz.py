@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from gpualign import load
 from gpualign.io.abc.read import read_abc
 from gpualign.io.kern.read import read_kern
 from gpualign.io.musicxml.read import read_musicxml
 from gpualign.io.notes_csv import read_notes_csv
-from gpualign.support.errors import GpualignError
+from gpualign.support.errors import GpualignError, attempt
+from tests.io.test_musicxml import quarters
 
 ROUNDS = 600
 ODD_SCORES = Path(__file__).parents[1] / "data" / "odd-scores"
@@ -36,7 +38,8 @@ Z2|[K:Bb][M:3/4]["Coda" S+CE+2 _B//<=B W|&& c6|!D.S.!|]
 
 X:2
 K:none
-SCDEF:|G2 W A2|[1,2 B4:|[3 c4 "D.S."||W d4|]
+m:~n2 = (3o/n/m/ n
+SC(&DE & FG&)F:|G2 W A2|[1,2 B4:|[3 c4 "D.S."||W d4|]
 """
 INCIPITS = """title;clef;keysig;timesig;data
 Air;G-2;xF[C];3/4;"=2/'4.xF+8F{8.6AB''CD}/i/4(6CDEFG;5)gA qq8BCr(4D)://:!8C^,Et-!ff/$bB @c/ 2nB~?"
@@ -92,8 +95,9 @@ def check(reader, text, repeats):
         (read_notes_csv, [INCIPITS]),
         (read_kern, samples(".krn")),
         (read_musicxml, samples(".musicxml")),
+        (read_musicxml, [quarters("C{D1E|FG}2A|%|#-|.Bf!BBd")]),
     ],
-    ids=["abc", "odd-abc", "plaine-easie", "kern", "musicxml"],
+    ids=["abc", "odd-abc", "plaine-easie", "kern", "musicxml", "musicxml-repeats"],
 )
 def test_damage_is_read_or_refused(reader, texts):
     rng, read = random.Random(0), 0
@@ -110,3 +114,16 @@ def test_damage_is_read_or_refused(reader, texts):
 @pytest.mark.parametrize(("reader", "text"), [(read_abc, ABC), (read_notes_csv, INCIPITS)])
 def test_the_undamaged_samples_are_read_whole(reader, text):
     assert check(reader, text, repeats=True) == 2
+
+
+def test_damaged_typed_notes_are_read_or_refused():
+    rng = random.Random(0)
+    texts = [
+        "C4 D:1/2 r F#",
+        "M:3/4 K:G GA B2|(&d4&D4&)",
+        "$xF@3/4 '4F(8CDE)/",
+        "do re mi",
+        "c'4 d",
+    ]
+    found = [attempt(load, damaged(rng.choice(texts), rng)) for _ in range(ROUNDS)]
+    assert sum(not isinstance(each, GpualignError) for each in found) > ROUNDS / 10

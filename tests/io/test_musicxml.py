@@ -251,7 +251,11 @@ def test_a_malformed_note_is_refused_with_its_line(old, new, cause):
 
 
 @pytest.mark.parametrize(
-    ("filling", "cause"), [("<note></note>", "200,000 notes"), ("<a/>" * 16, "XML nodes")]
+    ("filling", "cause"),
+    [
+        ("<note></note>", "200,000 notes"),
+        ("<a/>" * 16, "tags and attributes"),
+    ],
 )
 def test_a_large_score_is_refused_before_it_is_parsed(filling, cause):
     with pytest.raises(GpualignError, match=cause):
@@ -262,3 +266,122 @@ def test_a_large_score_is_refused_before_it_is_parsed(filling, cause):
 def test_the_file_of_a_notation_program_gets_advice(name):
     with pytest.raises(GpualignError, match=r"export from \w+ as MusicXML"):
         read(name, b"PK")
+
+
+def middle(barline):
+    return barline.replace(' location="left"', "").replace("<barline", '<barline location="middle"')
+
+
+def quarters(text):
+    """MusicXML from a text such as `CD{E|F}GA`, where signs stand for what is in the measures."""
+    signs = {
+        "{": middle(FORWARD),
+        "}": middle(backward()),
+        ":": backward(),
+        "!": middle("<barline/>"),
+        "1": middle(ending(1, "start")),
+        "2": middle(ending(2, "start")),
+        "f": words("Fine"),
+        "d": words("D.C."),
+        "%": REPEAT.format("start", 1),
+        "#": REPEAT.format("start", 2),
+        ".": REPEAT.format("stop", ""),
+        "-": note("", 18),
+    }
+    measures = text.split("|")
+    return musicxml(*("".join(signs.get(c) or note(f"{c}4", 6) for c in m) for m in measures))
+
+
+REPEAT = (
+    '<attributes><measure-style><measure-repeat type="{}">{}</measure-repeat></measure-style>'
+    "</attributes>"
+)
+
+
+def letters(piece):
+    return "".join("C.D.EF.G.A.B"[pitch % 12] for pitch in piece.parts[0].pitches)
+
+
+@pytest.mark.parametrize(
+    ("text", "order"),
+    [
+        ("CD{E|FG}A", "CDEFGEFGA"),
+        ("CD}{E|FGA:", "CDCDEFGAEFGA"),
+        ("CD:E|FGA", "CDCDEFGA"),
+        ("CDE{|FGA}", "CDEFGAFGA"),
+        ("CD1E|FG}2A|BBB", "CDEFGCDABBB"),
+        ("CDf!E|FGAd", "CDEFGACD"),
+    ],
+)
+def test_bar_lines_inside_a_measure(text, order):
+    played = score(quarters(text), repeats=True)
+    assert letters(played) == order
+    assert played.parts[0].onsets.tolist() == list(range(len(order)))
+    assert letters(score(quarters(text))) == "".join(filter(str.isupper, text))
+
+
+def test_a_bar_line_inside_a_measure_cuts_every_part():
+    xml = with_parts(quarters("CD{E|FG}A"), quarters("AAB|CCD"))
+    assert score(xml, repeats=True).parts[1].pitches.tolist() == [69, 69, *[71, 60, 60] * 2, 62]
+
+
+@pytest.mark.parametrize(
+    "text", ["CDE|%|%|.FGA|-", "CDE|%-|-|.FGA|-", "CDE|%CDE|CDE|.FGA", "CDE|CDE|#-|.FGA"]
+)
+def test_a_measure_repeat_sounds_once_whether_or_not_it_holds_its_notes(text):
+    piece = score(quarters(text))
+    assert letters(piece) == "CDECDECDEFGA"
+    assert piece.parts[0].onsets.tolist() == list(range(12))
+
+
+def test_measure_repeats_may_not_multiply_without_limit():
+    with pytest.raises(GpualignError, match="in measure repeats"):
+        score(quarters("C" * 500 + "|%" * 500))
+
+
+SILENT = note("C2", 6).replace("<note>", '<note dynamics="0">')
+TIED = '<notations><slur/><tied type="start"/></notations><lyric><text>la</text></lyric></note>'
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("><", ">\r\n\t<"),
+        ("><", f"><!-- {note('C2', 6)} --><"),
+        ("><", f"><?skip {note('C2', 6)} ?><"),
+        ("<note>", "<note><!-- <note> -->"),
+        ("<note>", "<note\ncolor='>' default-x = '1' >"),
+        ("</note>", "</note >"),
+        ("</note>", f"<lyric><text><![CDATA[</note>{note('C2', 6)}]]></text></lyric></note>"),
+        ("</note>", "<stem>up</stem><beam>end</beam><lyric><text>&amp;é</text></lyric></note>"),
+        ("</note>", "</note><run-of-notes>x</run-of-notes>"),
+        ("<step>E", "<step>&#69;"),
+        ("<step>E", "<step><![CDATA[E]]>"),
+        ("<score-partwise", '<score-partwise xmlns="urn:music"'),
+        ("<note>", '<note xmlns="">'),
+        (note("E5", 12, START), note("E5", 12).replace("</note>", TIED)),
+        (note("E5", 12, START), note("E5", 12).replace("</note>", TIED.replace('"/', '"></tied'))),
+        (
+            note("", 6),
+            SILENT.replace("</note>", "<notehead>none</notehead></note>"),
+        ),
+        (note("", 6), SILENT.replace("<note", '<note color=">" print-object="no"')),
+    ],
+    ids=lambda text: text[:12],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "iso-8859-1"])
+def test_every_spelling_of_the_xml_gives_the_same_melody(old, new, encoding):
+    xml = MUSICXML.replace(old, new).replace("?>", f' encoding="{encoding}"?>', 1)
+    assert read("xml", xml.encode(encoding)) == read("xml", MUSICXML)
+
+
+def test_an_entity_among_the_notations_is_not_passed_over():
+    xml = MUSICXML.replace("?>", "?><!DOCTYPE a [<!ENTITY t '<tied/>'>]>")
+    with pytest.raises(GpualignError, match="line 1: the entity &t;"):
+        score(xml.replace("</note>", "<notations>&t;</notations></note>"))
+
+
+@pytest.mark.parametrize(("tag", "cause"), [("<note />", "notes"), ("<sound/>", "directions")])
+def test_events_are_counted_however_they_are_spelled(tag, cause):
+    with pytest.raises(GpualignError, match=f"200,000 {cause}"):
+        score(musicxml(tag * 200_001))

@@ -26,6 +26,8 @@ class Staff:
     """The same interval on the line of fifths."""
     percussion: bool = False
     slashes: bool = False
+    repeated_measures: int = 0
+    """How many measures back the notes lie, while a measure-repeat sign is in force."""
     voices: dict[str | None, int] = field(default_factory=dict)
     """The index of each voice that has had a note here."""
 
@@ -37,6 +39,7 @@ class Attributes:
         self.divisions = divisions
         self.meter: Meter | None = None
         self.staves: dict[int, Staff] = {}
+        self.repeats_measures = False
         self._all_staves = Staff()
         self._written_key: Key | None = None
 
@@ -71,6 +74,11 @@ class Attributes:
                     starts = slash.get("type") == "start" and slash.find("except-voice") is None
                     for staff in self._addressed(child):
                         staff.slashes = starts
+                case "measure-style" if (sign := child.find("measure-repeat")) is not None:
+                    count = round(number_of("measure-repeat", (sign.text or "").strip() or "1"))
+                    self.repeats_measures = True
+                    for staff in self._addressed(child):
+                        staff.repeated_measures = count * (sign.get("type") == "start")
 
     def _addressed(self, setting: Element, default: str | None = None) -> list[Staff]:
         if (number := setting.get("number") or default) is None:

@@ -1,28 +1,50 @@
 """From the bytes of a MusicXML file to its tree, and from elements to checked values."""
 
+import codecs
 import html
 import io
+import re
 import zipfile
 from contextlib import suppress
+from itertools import islice
 
 from lxml import etree
 from lxml.etree import _Element as Element
 
 from gpualign.support.errors import GpualignError
 
-__all__ = ["Element", "number_of", "refusal", "score_root", "text_of"]
+__all__ = [
+    "EVENTS",
+    "MARKS",
+    "Element",
+    "OverLimitError",
+    "check_count",
+    "number_of",
+    "parsed",
+    "refusal",
+    "score_root",
+    "text_of",
+    "xml_in",
+]
 
 MAX_XML_BYTES = 64 << 20
-MAX_XML_NODES = 3_000_000
-"""Elements, attributes and entities, each of which takes up to 250 bytes in the tree."""
+MAX_XML_NODES = 2_500_000
+"""Tags, attributes and entities. With its text, each takes up to 290 bytes in the tree."""
 MAX_XML_NOTES = 200_000
 
+MARKS = frozenset({"sound", "metronome", "words", "segno", "coda", "barline"})
+EVENTS = MARKS | {"note", "backup", "forward", "attributes", "direction", "harmony", "figured-bass"}
+"""The last three are listed only so that their fields are not taken for those of a note."""
+
+_COUNTED = {"notes and rests": {"note"}, "directions and other marks": EVENTS - {"note"}}
+_DECLARATION = re.compile(rb"\s*<\?xml\s[^>]*>")
 _RANGES = {
     "divisions": (1e-3, 1e9),
     "duration": (0, 1e10),
     "alter": (-3, 3),
     "octave": (0, 9),
     "staff": (1, 99),
+    "measure-repeat": (0, 999),
     "fifths": (-14, 14),
     "chromatic": (-127, 127),
     "diatonic": (-74, 74),
@@ -30,18 +52,38 @@ _RANGES = {
 }
 
 
-def score_root(data: bytes) -> Element:
-    """The `<score-partwise>` or `<score-timewise>` of a `.musicxml`, `.xml` or `.mxl` file."""
+class OverLimitError(GpualignError):
+    """A refusal of the whole score, which needs no line number."""
+
+
+def xml_in(data: bytes) -> bytes:
+    """The text of a `.musicxml`, `.xml` or `.mxl` file, with its markup in ASCII."""
     data = _unzipped(data) if data.startswith(b"PK") else data
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        with suppress(UnicodeError):
+            data = data.decode("utf-16").encode()
+            if declared := _DECLARATION.match(data):
+                data = data[declared.end() :]
     # Counting in the bytes refuses a large score without the cost of a parse.
-    _check_count(data.count(b"</note>"), "notes and rests")
-    root = _parsed(data)
+    if len(data) > len(b"<note></note>") * MAX_XML_NOTES:
+        check_count(data.count(b"</note>"), "notes and rests")
+    _check_nodes(data)
+    return data
+
+
+def score_root(text: bytes) -> Element:
+    """The `<score-partwise>` or `<score-timewise>`."""
+    root = parsed(text)
     if etree.QName(root).localname not in ("score-partwise", "score-timewise"):
         raise GpualignError("not a MusicXML score")
+    if len(text) > len(b"<note/>") * MAX_XML_NOTES:
+        for what, tags in _COUNTED.items():
+            elements = root.iter(*(f"{{*}}{tag}" for tag in tags))
+            check_count(sum(1 for _ in islice(elements, MAX_XML_NOTES + 1)), what)
     if root.tag.startswith("{"):
         for element in root.iter(etree.Element):
             element.tag = element.tag.rpartition("}")[2]
-    _check_count(int(root.xpath("count(*) + count(*/*)")), "measures")
+    check_count(int(root.xpath("count(*) + count(*/*)")), "measures")
     for entity in root.iterchildren(etree.Entity):
         raise refusal(root, f"the entity {entity.text[:40]} is not expanded")
     return root
@@ -67,17 +109,18 @@ def text_of(element: Element | None) -> str:
     return "" if element is None else " ".join(html.unescape("".join(element.itertext())).split())
 
 
-def _check_count(count: int, what: str) -> None:
+def check_count(count: int, what: str) -> None:
     if count > MAX_XML_NOTES:
-        raise GpualignError(f"the score is over the limit of {MAX_XML_NOTES:,} {what}")
+        raise OverLimitError(f"the score is over the limit of {MAX_XML_NOTES:,} {what}")
 
 
-def _parsed(data: bytes) -> Element:
+def _check_nodes(data: bytes) -> None:
     # No node takes fewer than three bytes.
-    if len(data) > 3 * MAX_XML_NODES and (
-        sum(map(data.count, (b"<", b"=", b"&"))) - data.count(b"</") > MAX_XML_NODES
-    ):
-        raise GpualignError(f"the file is over the limit of {MAX_XML_NODES:,} XML nodes")
+    if len(data) > 3 * MAX_XML_NODES and sum(map(data.count, b"<=&")) > MAX_XML_NODES:
+        raise GpualignError(f"the file is over the limit of {MAX_XML_NODES:,} tags and attributes")
+
+
+def parsed(data: bytes) -> Element:
     parser = etree.XMLParser(
         resolve_entities=False,
         load_dtd=False,
@@ -108,7 +151,8 @@ def _unzipped(data: bytes) -> bytes:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if "META-INF/container.xml" in archive.namelist():
-                rootfiles = _parsed(read("META-INF/container.xml")).iterfind(".//{*}rootfile")
+                _check_nodes(container := read("META-INF/container.xml"))
+                rootfiles = parsed(container).iterfind(".//{*}rootfile")
                 return read(next(rootfiles).attrib["full-path"])
             return read(next(name for name in archive.namelist() if name.endswith("xml")))
     except GpualignError:

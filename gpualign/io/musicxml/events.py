@@ -1,49 +1,81 @@
 """The events of each MusicXML measure, from one walk over the part."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from lxml import etree
 
-from gpualign.io.musicxml.document import Element, refusal
+from gpualign.io.musicxml.abridge import RUN, Abridged
+from gpualign.io.musicxml.document import EVENTS, Element, parsed, refusal
+from gpualign.io.musicxml.notes import note_from
+from gpualign.support.errors import GpualignError
 
-MARKS = frozenset({"sound", "metronome", "words", "segno", "coda"})
-
-_EVENTS = MARKS | {"note", "backup", "forward", "attributes", "barline"}
-# These are listed only so that their fields are not taken for those of a note.
-_EVENTS |= {"direction", "harmony", "figured-bass"}
 _FIELDS = frozenset(
     {"step", "alter", "octave", "duration", "voice", "staff"}
     | {"chord", "grace", "cue", "unpitched", "rest", "notehead"}
 )
-_TAGS = (*_EVENTS, *_FIELDS, "measure", "tie", "tied", etree.Entity)
+_TAGS = (*EVENTS, *_FIELDS, RUN, "measure", "tie", "tied", etree.Entity)
 _TIES = {"start": "start", "stop": "stop"}
 _PROSE = ("words", "text", "rehearsal", "display-text")
 
 Fields = dict[str, str | None]
 """The text of each field inside an event. A tie adds its type, `start` or `stop`, as a field."""
-Event = tuple[str, Element, Fields]
+Event = tuple[str, Element, Any]
+"""A tag, its element, and the `Note` of a note or the `Fields` of anything else."""
 
 
-def events_by_measure(part: Element) -> Iterator[list[Event]]:
-    """libxml2 filters the walk, and so passes over the layout elements that are most of a file."""
+def notes_taken_from(score: Abridged) -> list[Event]:
+    distinct = next(events_by_measure(parsed(score.notes)), [])
+    if len(distinct) != max(score.order, default=-1) + 1:
+        raise GpualignError("a note holds another event")
+    return list(map(distinct.__getitem__, score.order))
+
+
+def events_by_measure(part: Element, taken: Sequence[Event] = ()) -> Iterator[list[Event]]:
+    """libxml2 filters the walk, and so passes over the layout elements that are most of a file.
+
+    `taken` are the notes that were taken out of an abridged score.
+    """
     events: list[Event] = []
     fields: Fields = {}
+    notes: list[int] = []
     is_open = False
     for element in part.iter(_TAGS):
         tag = element.tag
         if tag in _FIELDS:
             fields[tag] = element.text
-        elif tag in _EVENTS:
+        elif tag == RUN and taken:
+            start, stop = element.text.split()
+            events += taken[int(start) : int(stop)]
+            fields = {}
+        elif tag in EVENTS:
+            if tag == "note":
+                notes.append(len(events))
             events.append((tag, element, fields := {}))
         elif tag == "measure":
             if element.getparent() is not part:
                 raise refusal(element, "a <measure> lies inside another element")
             if is_open:
-                yield events
-            events, fields, is_open = [], {}, True
+                yield _with_notes_read(events, notes) if notes else events
+            events, fields, notes, is_open = [], {}, [], True
         elif tag is not etree.Entity:
             fields[_TIES.get(element.get("type"), "other tie")] = None
         elif (parent := element.getparent()).tag not in _PROSE:
             raise refusal(parent, f"the entity {element.text[:40]} is not expanded")
     if is_open:
-        yield events
+        yield _with_notes_read(events, notes)
+
+
+def _with_notes_read(events: list[Event], notes: list[int]) -> list[Event]:
+    for at in notes:
+        _, element, fields = events[at]
+        if "grace" in fields:
+            events[at] = ("grace", element, fields)
+            continue
+        if element.get("print-object") == "no":
+            fields["hidden"] = None
+        try:
+            events[at] = ("note", element, note_from(*fields, *fields.values()))
+        except GpualignError as error:
+            raise refusal(element, str(error)) from None
+    return events

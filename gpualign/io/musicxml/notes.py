@@ -29,7 +29,9 @@ class Note(NamedTuple):
     """None for a rest, a cue, a slash or a drum."""
     spelling: int
     tied: bool
-    headless: bool
+    hidden: bool
+    has_tie: bool
+    """Whether a tie starts or stops here."""
 
 
 @lru_cache(maxsize=1 << 14)
@@ -52,9 +54,9 @@ def note_from(*names_then_texts: str | None) -> Note:
         pitch = 12 * (octave + 1) + semitones_above_c(step) + sharps
         spelling = spelling_of(step, sharps)
     place = (fields.get("staff", ""), fields.get("voice", ""))
-    return Note(
-        duration, place, in_chord, sounds, pitch, spelling, "start" in fields, head == "none"
-    )
+    tied, hidden = "start" in fields, head == "none" or "hidden" in fields
+    has_tie = tied or "stop" in fields
+    return Note(duration, place, in_chord, sounds, pitch, spelling, tied, hidden, has_tie)
 
 
 def unrounded_length(note: Element, length: float, divisions: float) -> float:

@@ -6,9 +6,9 @@ from typing import cast
 from gpualign.core.notation import Key
 from gpualign.io.bars import HALF_TICK, Bar
 from gpualign.io.musicxml.attributes import Attributes
-from gpualign.io.musicxml.document import Element, number_of, refusal
-from gpualign.io.musicxml.events import MARKS, Event, Fields
-from gpualign.io.musicxml.notes import NoteRow, note_from, uncovered, unrounded_length
+from gpualign.io.musicxml.document import MARKS, Element, check_count, number_of, refusal
+from gpualign.io.musicxml.events import Event, Fields
+from gpualign.io.musicxml.notes import NoteRow, uncovered, unrounded_length
 from gpualign.io.musicxml.signs import Signs
 from gpualign.support.errors import GpualignError
 from gpualign.support.table_reader import number_in
@@ -34,7 +34,11 @@ class PartReader:
     def __init__(self, bars: list[Bar], first_staff: int, divisions: float | None) -> None:
         self.attributes = Attributes(divisions)
         self.signature: Key | None = None
-        self._bars, self._signs, self._first_staff = bars, Signs(bars), first_staff
+        self.signs = Signs(bars)
+        self.repeated = 0
+        """How many notes were copied for measure repeats."""
+        self._bars, self._first_staff = bars, first_staff
+        self._spans: dict[int, slice] = {}
         self._voices: dict[tuple[str, str], _Voice] = {}
         self._hidden: list[NoteRow] = []
 
@@ -42,7 +46,7 @@ class PartReader:
         """Add the measure's notes and marks to bar `at`."""
         bar, divisions = self._bars[at], self.attributes.divisions
         notes, first = cast("list[NoteRow]", bar.notes), len(bar.notes)
-        bar.endings = bar.endings or self._signs.endings
+        self.signs.enter(at)
         runs = self._read_events(events, at, notes, False)
         error = abs((end := max(runs)[0]) - bar.full_length)
         if HALF_TICK < error < len(events) / (self.attributes.divisions or 1):
@@ -53,8 +57,24 @@ class PartReader:
         if self._hidden:
             notes += uncovered(self._hidden, notes[first:])
             self._hidden.clear()
+        if self.attributes.repeats_measures and (copies := self._copies(at, notes[first:])):
+            notes += copies
+            release = max(onset + length for _, onset, length, *_ in copies)
+            runs.append((end := max(end, release, bar.full_length), release))
+        self._spans[at] = slice(first, len(notes))
         extents.runs.update(runs)
         extents.measures.append((end, first, len(notes)))
+
+    def _copies(self, at: int, written: list[NoteRow]) -> list[NoteRow]:
+        """What measure-repeat signs stand for, on the staves where the file leaves that out."""
+        filled, copies = {note[0] for note in written}, list[NoteRow]()
+        for number, staff in self.attributes.staves.items():
+            index, source = self._first_staff + number - 1, at - staff.repeated_measures
+            if index not in filled and source < at and (span := self._spans.get(source)):
+                copies += (note for note in self._bars[source].notes[span] if note[0] == index)
+        self.repeated += len(copies)
+        check_count(self.repeated, "notes in measure repeats")
+        return copies
 
     def _read_events(
         self, events: list[Event], at: int, notes: list[NoteRow], unround: bool
@@ -63,12 +83,9 @@ class PartReader:
         meter, divisions, stem = attributes.meter, attributes.divisions, None
         now = onset = end = release = rounding = 0.0
         try:
-            for tag, element, fields in events:
+            for tag, element, content in events:
                 if tag == "note":
-                    if "grace" in fields:
-                        continue
-                    note = note_from(*fields, *fields.values())
-                    duration, place, in_chord, sounds, pitch, spelling, tied, headless = note
+                    duration, place, in_chord, sounds, pitch, spelling, tied, hidden, _ = content
                     if in_chord and stem:
                         duration = duration or stem.duration
                         place = (place[0] or stem.place[0], place[1] or stem.place[1])
@@ -79,34 +96,32 @@ class PartReader:
                         length = unrounded_length(element, length, divisions)
                         rounding += 0 if in_chord and stem else length - duration / divisions
                     if not (in_chord and stem):
-                        onset, stem = now, note
+                        onset, stem = now, content
                         end = now = now + length
                         release = now if sounds else release
                     if pitch is None or not (voice := voices.get(place) or self._voice(place)):
                         continue
                     staff, index, semitones, fifths = voice
                     row = (staff, onset, length, pitch + semitones, tied, index, spelling + fifths)
-                    if headless or element.get("print-object") == "no":
-                        self._add_hidden(row, element, fields, notes)
+                    if hidden:
+                        self._add_hidden(row, element, content.has_tie, notes)
                     else:
                         notes.append(row)
                 elif tag == "backup":
                     runs.append((end, release))
                     # Exporters often back up by a whole bar from within a short one.
-                    now -= _length(fields, divisions)
+                    now -= _length(content, divisions)
                     now = now - rounding if min(now, now - rounding) > 1e-9 else 0.0
                     end, release, rounding, stem = 0.0, 0.0, 0.0, None
                 elif tag == "forward":
-                    now += _length(fields, divisions)
+                    now += _length(content, divisions)
                     end = max(end, min(now, 4 * meter.beats / meter.unit) if meter else now)
                 elif tag == "attributes":
                     attributes.read(element)
                     voices.clear()
                     meter, divisions = meter if now else attributes.meter, attributes.divisions
-                elif tag == "barline":
-                    self._signs.read_barline(element, at, not now)
                 elif tag in MARKS:
-                    self._signs.read_mark(element, at, not now)
+                    self.signs.read(element, at, now)
         except GpualignError as error:
             raise refusal(element, str(error)) from None
         bar.meter = bar.meter or meter
@@ -124,12 +139,10 @@ class PartReader:
         self._voices[place] = (self._first_staff + number - 1, index, staff.semitones, staff.fifths)
         return self._voices[place]
 
-    def _add_hidden(
-        self, row: NoteRow, note: Element, fields: Fields, notes: list[NoteRow]
-    ) -> None:
+    def _add_hidden(self, row: NoteRow, note: Element, has_tie: bool, notes: list[NoteRow]) -> None:
         if number_in(note.get("dynamics", "")) != 0:
             # A hidden note that carries a tie from one voice to another is part of a printed one.
-            (notes if "start" in fields or "stop" in fields else self._hidden).append(row)
+            (notes if has_tie else self._hidden).append(row)
 
 
 def _length(fields: Fields, divisions: float | None) -> float:

@@ -6,12 +6,23 @@ from typing import NamedTuple
 
 from gpualign.core.score import Score
 from gpualign.io.bars import SLACK, Bar, Sheet, WrittenNote, place_notes
+from gpualign.io.musicxml.abridge import Abridged, abridged
 from gpualign.io.musicxml.attributes import meter_in
-from gpualign.io.musicxml.document import Element, score_root, text_of
-from gpualign.io.musicxml.events import events_by_measure
+from gpualign.io.musicxml.document import (
+    Element,
+    OverLimitError,
+    check_count,
+    score_root,
+    text_of,
+    xml_in,
+)
+from gpualign.io.musicxml.events import Event, events_by_measure, notes_taken_from
 from gpualign.io.musicxml.lengths import set_lengths
+from gpualign.io.musicxml.mid_measure import cut_at_inner_bar_lines
 from gpualign.io.musicxml.part import Extents, PartReader
+from gpualign.io.repeats import unfolded
 from gpualign.io.sheets import score_of
+from gpualign.support.errors import GpualignError
 from gpualign.support.table_reader import number_in
 
 
@@ -28,7 +39,19 @@ def read_musicxml(data: bytes, repeats: bool | None) -> Iterator[Score]:
 
 def parse_musicxml(data: bytes) -> Sheet:
     """The score, at sounding pitch."""
-    root = score_root(data)
+    if (short := abridged(text := xml_in(data))).order:
+        try:
+            return _sheet_in(short)
+        except OverLimitError:
+            raise
+        except GpualignError:
+            # Only the whole text has the line numbers that a refusal needs.
+            del short
+    return _sheet_in(Abridged(text))
+
+
+def _sheet_in(score: Abridged) -> Sheet:
+    root, taken = score_root(score.text), notes_taken_from(score)
     headers, parts = _timewise(root) if root.tag == "score-timewise" else _partwise(root)
     titles = (text_of(root.find(path)) for path in ("work/work-title", "movement-title"))
     listed = {entry.get("id"): entry for entry in root.iterfind("part-list/score-part")}
@@ -37,17 +60,20 @@ def parse_musicxml(data: bytes) -> Sheet:
     )
     sheet.instruments = []
     extents = [Extents() for _ in headers]
-    divisions = None
+    divisions, repeated, marks = None, 0, []
     apart: list[WrittenNote] = []
     for player, part in enumerate(parts):
+        measures = events_by_measure(part.element, taken)
         if part.places is None:
             bars = [Bar() for _ in part.element.iterfind("measure")]
             reader = PartReader(bars, len(sheet.staves), divisions)
-            apart += _read_alone(reader, part.element, bars)
+            apart += _read_alone(reader, part.element, measures, bars)
         else:
             reader = PartReader(sheet.bars, len(sheet.staves), divisions)
-            for at, events in zip(part.places, events_by_measure(part.element), strict=True):
+            for at, events in zip(part.places, measures, strict=True):
                 reader.read_measure(events, at, extents[at])
+            marks.append(reader.signs.marks)
+        check_count(repeated := repeated + reader.repeated, "notes in measure repeats")
         _add_staves(
             sheet, listed.get(part.element.get("id")), max(reader.attributes.staves, default=0)
         )
@@ -57,6 +83,8 @@ def parse_musicxml(data: bytes) -> Sheet:
     set_lengths(sheet.bars, headers, extents)
     place_notes(apart, sheet.bars)
     _number_bars(sheet.bars, headers)
+    if pieces := cut_at_inner_bar_lines(sheet.bars, marks):
+        sheet.form = unfolded(pieces)
     return sheet
 
 
@@ -101,10 +129,12 @@ def _meters_differ(*measures: Element) -> bool:
     return len({meter.bar_ticks for meter in meters if meter}) > 1
 
 
-def _read_alone(reader: PartReader, part: Element, bars: list[Bar]) -> Iterator[WrittenNote]:
+def _read_alone(
+    reader: PartReader, part: Element, measures: Iterator[list[Event]], bars: list[Bar]
+) -> Iterator[WrittenNote]:
     """The notes of a part with bars of its own, with onsets from the start of the piece."""
     extents = [Extents() for _ in bars]
-    for at, events in enumerate(events_by_measure(part)):
+    for at, events in enumerate(measures):
         reader.read_measure(events, at, extents[at])
     set_lengths(bars, part.findall("measure"), extents)
     line = 0.0

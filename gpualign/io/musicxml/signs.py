@@ -1,6 +1,7 @@
 """The marks of a MusicXML measure that are not notes: repeats, endings, jumps and tempo."""
 
 import re
+from typing import NamedTuple
 
 from gpualign.io.bars import MAX_PASSES, Bar
 from gpualign.io.musicxml.document import Element
@@ -10,16 +11,36 @@ from gpualign.support.errors import GpualignError
 from gpualign.support.table_reader import number_in
 
 
+class Mark(NamedTuple):
+    element: Element
+    at: int
+    onset: float
+
+
 class Signs:
     """Reads the marks of one part into the bars that all parts share."""
 
     def __init__(self, bars: list[Bar]) -> None:
         self._bars = bars
         self.endings: frozenset[int] = frozenset()
+        self.marks: list[Mark] = []
 
-    def read_barline(self, barline: Element, at: int, is_at_start: bool) -> None:
+    def enter(self, at: int) -> None:
+        """Carry an open volta bracket into this bar."""
+        self._bars[at].endings = self._bars[at].endings or self.endings
+
+    def read(self, element: Element, at: int, onset: float, location: str | None = None) -> None:
+        """`location` overrides that of a bar line."""
+        self.marks.append(Mark(element, at, onset))
+        if element.tag == "barline":
+            self._read_barline(element, at, not onset, location or element.get("location"))
+        else:
+            self._read_mark(element, at, not onset)
+
+    def _read_barline(
+        self, barline: Element, at: int, is_at_start: bool, location: str | None
+    ) -> None:
         bar, repeat, ending = self._bars[at], barline.find("repeat"), barline.find("ending")
-        location = barline.get("location")
         is_left = location == "left" or (is_at_start and location is None)
         if repeat is not None and repeat.get("direction") == "forward":
             # A sign on the right bar line opens the next bar.
@@ -42,7 +63,7 @@ class Signs:
             bar = self._bars[at + 1]
         bar.signs |= {glyph.tag for glyph in barline.iter("segno", "coda")}
 
-    def read_mark(self, mark: Element, at: int, is_at_start: bool) -> None:
+    def _read_mark(self, mark: Element, at: int, is_at_start: bool) -> None:
         """Read a `<sound>`, or the words or symbol that stand for one in many files."""
         bar = self._bars[at]
         if mark.tag == "sound":
