@@ -101,7 +101,8 @@ def main(every, cache):
     files_by_kind = defaultdict(Counter)
     for path in paths:
         name, peer = str(path.relative_to(CORPUS)), peer_reading(path, cache)
-        # music21 leaves cycles behind, whose collection must not count as our time.
+        # Neither reader is charged for freeing its result, which for music21 takes a collection.
+        sheet = score = None
         gc.collect(generation=2 if cache is None else 0)
         try:
             start = time.process_time()

@@ -1,14 +1,17 @@
-"""Takes the ordinary notes out of MusicXML text, so that each distinct one is parsed once.
+"""Takes the ordinary notes out of MusicXML text, so that what they share is parsed once.
 
 Notes are most of a file, and without their layout a score has few different ones. A note with
 anything that is not listed here stays where it is, for the XML parser to read.
 """
 
 import re
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import compress, count
+from typing import Any, NamedTuple
 
 RUN = "run-of-notes"
-"""The element that stands for notes in a row. Its text is their start and stop in `order`."""
+"""The element that stands for notes in a row. Its text is its index in `runs`."""
 
 # A note's only attribute that matters is `print-object`, so one with a p in them is left alone.
 _OPENING = rb"<note(?=[\s>])[^<>p/]*+>\s*+"
@@ -28,26 +31,33 @@ _OTHER_ENCODING = re.compile(rb"""[^>]*encoding\s*=\s*["'](?!(?i:utf-8)["'])""")
 
 class Abridged(NamedTuple):
     text: bytes
-    notes: bytes = b"<part/>"
-    """A part with one measure, which holds each distinct note."""
-    order: tuple[int, ...] = ()
+    halves: bytes = b""
+    """A part with one measure, which has a `<note>` for each distinct pitch and each rhythm."""
+    notes: Sequence[tuple[int, int]] = ()
+    """The two halves of each distinct note."""
+    order: Sequence[int] = ()
     """Which of those each note that was taken out is."""
+    runs: Sequence[int] = ()
+    """Where each run starts in `order`, and where the last stops."""
 
 
 def abridged(text: bytes) -> Abridged:
-    if _OTHER_ENCODING.match(text) or _DECLARED.search(text) or RUN.encode() in text:
-        return Abridged(text)
     pieces = _NOTE.split(text)
-    notes = list(zip(pieces[1::4], pieces[2::4], pieces[3::4], strict=True))
-    places = {note: at for at, note in enumerate(dict.fromkeys(notes))}
-    kept, start, run = [pieces[0]], 0, f"<{RUN}>%d %d</{RUN}>%b".encode()
-    for stop, after in enumerate(pieces[4::4], 1):
-        if after:
-            kept.append(run % (start, stop, after))
-            start = stop
-    distinct = [b"<note>%b%b%b</note>" % (head, rest, ties or b"") for head, rest, ties in places]
-    return Abridged(
-        b"".join(kept),
-        b"<part><measure>%b</measure></part>" % b"".join(distinct),
-        tuple(map(places.__getitem__, notes)),
-    )
+    between = pieces[::4]
+    rest = b"".join(between)
+    if _OTHER_ENCODING.match(rest) or _DECLARED.search(rest) or RUN.encode() in rest:
+        return Abridged(text)
+    distinct, halves = _numbering(), _numbering()
+    contents = zip(pieces[1::4], pieces[2::4], pieces[3::4], strict=True)
+    order, notes = list(map(distinct.__getitem__, contents)), []
+    for head, tail, ties in distinct:
+        pitch, tag, rhythm = head.rpartition(b"<duration")
+        notes.append((halves[pitch], halves[tag + rhythm + tail + (ties or b"")]))
+    stops = list(compress(count(1), between[1:]))
+    kept = map(f"<{RUN}>%d</{RUN}>%b".encode().__mod__, enumerate(filter(None, between[1:])))
+    part = b"<part><measure><note>%b</note></measure></part>" % b"</note><note>".join(halves)
+    return Abridged(b"".join([between[0], *kept]), part, notes, order, [0, *stops])
+
+
+def _numbering() -> defaultdict[Any, int]:
+    return defaultdict(count().__next__)

@@ -98,9 +98,11 @@ def number_of(tag: str, text: str | None) -> float:
     if text is None:
         raise GpualignError(f"<{tag}> is missing")
     least, most = _RANGES[tag]
-    with suppress(ValueError):
+    try:
         if least <= (number := float(text)) <= most:
             return number
+    except ValueError:
+        pass
     raise GpualignError(f"<{tag}> holds {text[:20]!r}, not a number from {least} to {most:,.0f}")
 
 

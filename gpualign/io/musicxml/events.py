@@ -1,6 +1,7 @@
 """The events of each MusicXML measure, from one walk over the part."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise, starmap
 from typing import Any
 
 from lxml import etree
@@ -24,17 +25,27 @@ Event = tuple[str, Element, Any]
 """A tag, its element, and the `Note` of a note or the `Fields` of anything else."""
 
 
-def notes_taken_from(score: Abridged) -> list[Event]:
-    distinct = next(events_by_measure(parsed(score.notes)), [])
-    if len(distinct) != max(score.order, default=-1) + 1:
+def notes_taken_from(score: Abridged) -> list[list[Event]]:
+    """The notes of each run."""
+    if not score.order:
+        return []
+    halves, places = next(_walk(parsed(score.halves), []))
+    if not len(halves) == len(places) == max(map(max, score.notes)) + 1:
         raise GpualignError("a note holds another event")
-    return list(map(distinct.__getitem__, score.order))
+    notes = [("note", halves[b][1], halves[a][2] | halves[b][2]) for a, b in score.notes]
+    taken = list(map(_with_notes_read(notes, range(len(notes))).__getitem__, score.order))
+    return [taken[start:stop] for start, stop in pairwise(score.runs)]
 
 
-def events_by_measure(part: Element, taken: Sequence[Event] = ()) -> Iterator[list[Event]]:
-    """libxml2 filters the walk, and so passes over the layout elements that are most of a file.
+def events_by_measure(part: Element, taken: list[list[Event]]) -> Iterator[list[Event]]:
+    """`taken` are the notes that were taken out of an abridged score."""
+    return starmap(_with_notes_read, _walk(part, taken))
 
-    `taken` are the notes that were taken out of an abridged score.
+
+def _walk(part: Element, taken: list[list[Event]]) -> Iterator[tuple[list[Event], list[int]]]:
+    """Each measure's events, and which of them are notes that still have only their fields.
+
+    libxml2 filters the walk, and so passes over the layout elements that are most of a file.
     """
     events: list[Event] = []
     fields: Fields = {}
@@ -45,8 +56,7 @@ def events_by_measure(part: Element, taken: Sequence[Event] = ()) -> Iterator[li
         if tag in _FIELDS:
             fields[tag] = element.text
         elif tag == RUN and taken:
-            start, stop = element.text.split()
-            events += taken[int(start) : int(stop)]
+            events += taken[int(element.text)]
             fields = {}
         elif tag in EVENTS:
             if tag == "note":
@@ -56,17 +66,17 @@ def events_by_measure(part: Element, taken: Sequence[Event] = ()) -> Iterator[li
             if element.getparent() is not part:
                 raise refusal(element, "a <measure> lies inside another element")
             if is_open:
-                yield _with_notes_read(events, notes) if notes else events
+                yield events, notes
             events, fields, notes, is_open = [], {}, [], True
         elif tag is not etree.Entity:
             fields[_TIES.get(element.get("type"), "other tie")] = None
         elif (parent := element.getparent()).tag not in _PROSE:
             raise refusal(parent, f"the entity {element.text[:40]} is not expanded")
     if is_open:
-        yield _with_notes_read(events, notes)
+        yield events, notes
 
 
-def _with_notes_read(events: list[Event], notes: list[int]) -> list[Event]:
+def _with_notes_read(events: list[Event], notes: Sequence[int]) -> list[Event]:
     for at in notes:
         _, element, fields = events[at]
         if "grace" in fields:

@@ -1,9 +1,9 @@
 """What one MusicXML `<note>` says, whatever comes before it."""
 
 from bisect import bisect_right
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
-from typing import NamedTuple
 
 from gpualign.core.notation import semitones_above_c
 from gpualign.io.bars import HALF_TICK, spelling_of
@@ -18,7 +18,8 @@ NoteRow = tuple[int, float, float, int, bool, int, int]
 """The fields of a `WrittenNote` in a plain tuple, which is several times quicker to make."""
 
 
-class Note(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Note:
     duration: float | None
     """In divisions. A note of a chord may leave this, its staff and its voice to the first."""
     place: tuple[str, str]

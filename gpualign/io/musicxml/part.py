@@ -1,7 +1,6 @@
 """The notes of one MusicXML part, measure by measure."""
 
 from dataclasses import dataclass, field
-from typing import cast
 
 from gpualign.core.notation import Key
 from gpualign.io.bars import HALF_TICK, Bar
@@ -38,15 +37,18 @@ class PartReader:
         self.repeated = 0
         """How many notes were copied for measure repeats."""
         self._bars, self._first_staff = bars, first_staff
-        self._spans: dict[int, slice] = {}
+        self._spans: dict[int, tuple[float, int, int]] = {}
+        """This part's entries in `Extents.measures`, by bar."""
         self._voices: dict[tuple[str, str], _Voice] = {}
         self._hidden: list[NoteRow] = []
 
     def read_measure(self, events: list[Event], at: int, extents: Extents) -> None:
         """Add the measure's notes and marks to bar `at`."""
         bar, divisions = self._bars[at], self.attributes.divisions
-        notes, first = cast("list[NoteRow]", bar.notes), len(bar.notes)
-        self.signs.enter(at)
+        notes: list[NoteRow] = bar.notes  # type: ignore[assignment]
+        first = len(notes)
+        if self.signs.endings:
+            self.signs.enter(at)
         runs = self._read_events(events, at, notes, False)
         error = abs((end := max(runs)[0]) - bar.full_length)
         if HALF_TICK < error < len(events) / (self.attributes.divisions or 1):
@@ -61,9 +63,9 @@ class PartReader:
             notes += copies
             release = max(onset + length for _, onset, length, *_ in copies)
             runs.append((end := max(end, release, bar.full_length), release))
-        self._spans[at] = slice(first, len(notes))
+        self._spans[at] = span = (end, first, len(notes))
         extents.runs.update(runs)
-        extents.measures.append((end, first, len(notes)))
+        extents.measures.append(span)
 
     def _copies(self, at: int, written: list[NoteRow]) -> list[NoteRow]:
         """What measure-repeat signs stand for, on the staves where the file leaves that out."""
@@ -71,7 +73,8 @@ class PartReader:
         for number, staff in self.attributes.staves.items():
             index, source = self._first_staff + number - 1, at - staff.repeated_measures
             if index not in filled and source < at and (span := self._spans.get(source)):
-                copies += (note for note in self._bars[source].notes[span] if note[0] == index)
+                earlier = self._bars[source].notes[span[1] : span[2]]
+                copies += (note for note in earlier if note[0] == index)
         self.repeated += len(copies)
         check_count(self.repeated, "notes in measure repeats")
         return copies
@@ -83,38 +86,39 @@ class PartReader:
         meter, divisions, stem = attributes.meter, attributes.divisions, None
         now = onset = end = release = rounding = 0.0
         try:
-            for tag, element, content in events:
+            for tag, element, item in events:
                 if tag == "note":
-                    duration, place, in_chord, sounds, pitch, spelling, tied, hidden, _ = content
-                    if in_chord and stem:
-                        duration = duration or stem.duration
-                        place = (place[0] or stem.place[0], place[1] or stem.place[1])
+                    duration, place = item.duration, item.place
+                    if joins := item.in_chord and stem:
+                        duration = duration or joins.duration
+                        place = (place[0] or joins.place[0], place[1] or joins.place[1])
                     if duration is None or divisions is None:
                         raise GpualignError(_NO_LENGTH)
                     length = duration / divisions
                     if unround:
                         length = unrounded_length(element, length, divisions)
-                        rounding += 0 if in_chord and stem else length - duration / divisions
-                    if not (in_chord and stem):
-                        onset, stem = now, content
+                        rounding += 0 if joins else length - duration / divisions
+                    if not joins:
+                        onset, stem = now, item
                         end = now = now + length
-                        release = now if sounds else release
-                    if pitch is None or not (voice := voices.get(place) or self._voice(place)):
+                        release = now if item.sounds else release
+                    if item.pitch is None or not (voice := voices.get(place) or self._voice(place)):
                         continue
                     staff, index, semitones, fifths = voice
-                    row = (staff, onset, length, pitch + semitones, tied, index, spelling + fifths)
-                    if hidden:
-                        self._add_hidden(row, element, content.has_tie, notes)
+                    pitch, spelling = item.pitch + semitones, item.spelling + fifths
+                    row = (staff, onset, length, pitch, item.tied, index, spelling)
+                    if item.hidden:
+                        self._add_hidden(row, element, item.has_tie, notes)
                     else:
                         notes.append(row)
                 elif tag == "backup":
                     runs.append((end, release))
                     # Exporters often back up by a whole bar from within a short one.
-                    now -= _length(content, divisions)
+                    now -= _length(item, divisions)
                     now = now - rounding if min(now, now - rounding) > 1e-9 else 0.0
                     end, release, rounding, stem = 0.0, 0.0, 0.0, None
                 elif tag == "forward":
-                    now += _length(content, divisions)
+                    now += _length(item, divisions)
                     end = max(end, min(now, 4 * meter.beats / meter.unit) if meter else now)
                 elif tag == "attributes":
                     attributes.read(element)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lxml import etree
+
 from gpualign.core.score import Score
 from gpualign.io.bars import SLACK, Bar, Sheet, WrittenNote, place_notes
 from gpualign.io.musicxml.abridge import Abridged, abridged
@@ -24,6 +26,9 @@ from gpualign.io.repeats import unfolded
 from gpualign.io.sheets import score_of
 from gpualign.support.errors import GpualignError
 from gpualign.support.table_reader import number_in
+
+_count_measures = etree.XPath("count(measure)")
+_BAR_NUMBER = re.compile(r"\s*(\d{1,9})")
 
 
 class _Part(NamedTuple):
@@ -108,16 +113,16 @@ def _timewise(root: Element) -> tuple[list[Element], list[_Part]]:
 
 def _partwise(root: Element) -> tuple[list[Element], list[_Part]]:
     """Measures line up by position, or by their numbers in a part that leaves some out."""
-    found = [(part, part.findall("measure")) for part in root.iterfind("part")]
-    headers: list[Element] = max((measures for _, measures in found), key=len, default=[])
+    sizes = {part: int(_count_measures(part)) for part in root.iterchildren("part")}
+    headers = list(max(sizes, key=sizes.__getitem__, default=root).iterchildren("measure"))
     numbered = {header.get("number"): at for at, header in enumerate(headers)}
     parts = []
-    for part, measures in found:
-        places: list[int] | None = list(range(len(measures)))
-        if 0 < len(measures) < len(headers) and _meters_differ(measures[0], headers[0]):
+    for part, size in sizes.items():
+        places: list[int] | None = list(range(size))
+        if 0 < size < len(headers) and _meters_differ(part.find("measure"), headers[0]):
             places = None
-        elif len(measures) < len(headers) == len(numbered):
-            by_number = [numbered.get(measure.get("number"), -1) for measure in measures]
+        elif size < len(headers) == len(numbered):
+            by_number = [numbered.get(each.get("number"), -1) for each in part.iterfind("measure")]
             places = by_number if by_number == sorted(set(by_number) - {-1}) else places
         parts.append(_Part(part, places))
     return headers, parts
@@ -158,7 +163,7 @@ def _number_bars(bars: list[Bar], headers: list[Element]) -> None:
     """The second half of a split bar, labelled `X1` or with its first half's number, has none."""
     number, length = None, 0.0
     for bar, header in zip(bars, headers, strict=True):
-        found = re.match(r"\s*(\d{1,9})", header.get("number", ""))
+        found = _BAR_NUMBER.match(header.get("number", ""))
         if found and (int(found[1]) != number or length + bar.length > bar.full_length + SLACK):
             bar.number = number = int(found[1])
         length = bar.length
