@@ -124,7 +124,7 @@ def main(every, cache):
         print(*(f"  {name}" for name in list(files)[:12]), sep="\n")
     if cache is None:
         print(
-            f"{seconds:.1f} s against music21's {peer_seconds:.1f} s: {peer_seconds / seconds:.0f}×"
+            f"{seconds:.1f} s against music21's {peer_seconds:.1f} s: {peer_seconds / seconds:.1f}×"
         )
 
 

@@ -59,10 +59,10 @@ def _parts_of(sheet: Sheet, bars: list[Bar], lines: list[float]) -> list[Part]:
     fields = chain.from_iterable(chain.from_iterable(notes))
     table = np.fromiter(fields, float).reshape(-1, len(WrittenNote._fields))
     table[:, 1] += np.repeat(lines[:-1], list(map(len, notes)))
-    table = table[table[:, 2] > 0]
+    order = np.lexsort(table.T[3::-1])
+    table = table.take(order[table[order, 2] > 0], axis=0)
     if not len(table):
         return []
-    table = table[np.lexsort((table[:, 3], table[:, 2], table[:, 1], table[:, 0]))]
     staves, onsets, lengths, pitches, tied, voices, spellings = table.T
     if pitches.min() < 0 or pitches.max() > 127:
         raise GpualignError("a note is outside the range of MIDI pitches")

@@ -51,8 +51,11 @@ def abridged(text: bytes) -> Abridged:
     contents = zip(pieces[1::4], pieces[2::4], pieces[3::4], strict=True)
     order, notes = list(map(distinct.__getitem__, contents)), []
     for head, tail, ties in distinct:
-        pitch, tag, rhythm = head.rpartition(b"<duration")
-        notes.append((halves[pitch], halves[tag + rhythm + tail + (ties or b"")]))
+        before, _, inside = head.partition(b"<pitch>")
+        pitch, closing, after = inside.partition(b"</pitch>")
+        if not closing:
+            before, pitch = head, b""
+        notes.append((halves[pitch], halves[before + after + tail + (ties or b"")]))
     stops = list(compress(count(1), between[1:]))
     kept = map(f"<{RUN}>%d</{RUN}>%b".encode().__mod__, enumerate(filter(None, between[1:])))
     part = b"<part><measure><note>%b</note></measure></part>" % b"</note><note>".join(halves)
