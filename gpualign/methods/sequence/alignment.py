@@ -20,6 +20,7 @@ from gpualign.support.table_writers import Row
 Operation = Literal[
     "replacement", "insertion", "deletion", "fragmentation", "consolidation", "repeat"
 ]
+Form = Literal["original", "inversion"]
 
 
 class Step(NamedTuple):
@@ -80,6 +81,17 @@ class Alignment(Trace):
         notes = self.steps and range(self.steps[0].b.start, self.steps[-1].b.stop)
         return Span.of(self.b, notes) if notes else None
 
+    @cached_property
+    def matched_notes(self) -> int:
+        """How many notes of `a` are linked to their own pitch in `b`, in any octave."""
+        own, other, up = self.a.pitches.tolist(), self.b.pitches.tolist(), self.transposition
+        return sum(
+            any(other[j] != REST and (other[j] - own[i] - up) % 12 == 0 for j in step.b)
+            for step in self.steps
+            for i in step.a
+            if own[i] != REST
+        )
+
     def __iter__(self) -> Iterator[Row]:
         sides = [(_as_typed(m), m.bars_at(m.onsets).tolist()) for m in (self.a, self.b)]
         for step in self.steps:
@@ -95,6 +107,11 @@ class Alignment(Trace):
         if self.span_b:
             row |= self.span_b.row() | (self.span_a.row("query_") if self.span_a else {})
             row |= {"transposition": self.transposition, "tempo_ratio": self.tempo_ratio}
+            row |= {
+                "part": self.b.part,
+                "query_part": self.a.part,
+                "matched_notes": self.matched_notes,
+            }
         return row
 
     def summary(self) -> str:
@@ -169,13 +186,15 @@ class Passage(Alignment):
     tempo_ratio: float
     b_name: str
     """Empty for a repeat within `a`."""
+    form: Form
+    """For an inversion, `a` is the mirrored melody."""
     __iter__ = None  # type: ignore[assignment]  # pandas would take its steps for its row.
 
-    def __init__(self, found: Alignment, rank: int) -> None:
+    def __init__(self, found: Alignment, rank: int, form: Form, *, is_repeat: bool) -> None:
         assert found.span_a
         assert found.span_b
         vars(self).update(vars(found), **found.span_a.row("a_"), **found.span_b.row("b_"))
-        self.rank, self.b_name = rank, "" if found.b is found.a else found.b.name
+        self.rank, self.form, self.b_name = rank, form, "" if is_repeat else found.b.name
 
 
 def operation_of(notes_a: int, notes_b: int) -> Operation:
