@@ -61,7 +61,7 @@ _UNREAD = {
 """What to say of text that is wholly in a notation that is not read, or that two could share."""
 
 _ABC_FIELD = re.compile(r"(?:^|\s|\[|\\n)(?:K: ?(?:[A-G]|none|H[Pp])|[LM]: ?(?:\d+/\d|C)|X: ?\d)")
-_ABC_ASIDE = re.compile(r'"[^"]*"|![^!\s]*!|:*\|[:\]]*|::')
+_ABC_ASIDE = re.compile(r'"[^"]*"|![^!\s]*!|:*\|[:\]]*|::|(?m:\\$)')
 _ABC_SIGNS = re.compile(r"(?:[A-Ga-gz\d\s,'\u2019^_=#♯♭♮/|\[\]()<>~.{}-]|[HTuv](?=[A-Ga-g]))+")
 _ABC_ONLY = re.compile(r"[A-Ga-gz][,\d]*[A-Ga-gz/<>'\u2019]|[\^_=][A-Ga-g]|z\d")
 _NAME = re.compile(r"(?<![^\s|])[A-Ga-g][#♯b♭]{0,2}\d?(?![^\s|])")
