@@ -73,7 +73,7 @@ _INCIPIT = re.compile(
 )
 _PATH = re.compile(
     r"[^\s.]\.(?:[a-z]{2,8}|[a-z]+\d|MIDI?|ABC|XML|MXL|KRN|CSV)(?:#\d+)?(?:@\d+)?$"
-    r"|^[~.]*/\w"
+    r"|^[~.]*/\w|^[a-z _-]+(?:/[a-z][a-z _-]*)+$"
 )
 _LISTS_AND_CONTOURS = re.compile(r"[\[(].*,.*[\])]|[-/\\]{4,}")
 _LONG_WORD = re.compile(r"[^\W\d]{3}")
