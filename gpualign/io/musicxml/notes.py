@@ -1,9 +1,9 @@
 """What one MusicXML `<note>` says, whatever comes before it."""
 
 from bisect import bisect_right
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
-from typing import NamedTuple
 
 from gpualign.core.notation import semitones_above_c
 from gpualign.io.bars import HALF_TICK, spelling_of
@@ -18,7 +18,8 @@ NoteRow = tuple[int, float, float, int, bool, int, int]
 """The fields of a `WrittenNote` in a plain tuple, which is several times quicker to make."""
 
 
-class Note(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Note:
     duration: float | None
     """In divisions. A note of a chord may leave this, its staff and its voice to the first."""
     place: tuple[str, str]
@@ -29,7 +30,9 @@ class Note(NamedTuple):
     """None for a rest, a cue, a slash or a drum."""
     spelling: int
     tied: bool
-    headless: bool
+    hidden: bool
+    has_tie: bool
+    """Whether a tie starts or stops here."""
 
 
 @lru_cache(maxsize=1 << 14)
@@ -52,9 +55,9 @@ def note_from(*names_then_texts: str | None) -> Note:
         pitch = 12 * (octave + 1) + semitones_above_c(step) + sharps
         spelling = spelling_of(step, sharps)
     place = (fields.get("staff", ""), fields.get("voice", ""))
-    return Note(
-        duration, place, in_chord, sounds, pitch, spelling, "start" in fields, head == "none"
-    )
+    tied, hidden = "start" in fields, head == "none" or "hidden" in fields
+    has_tie = tied or "stop" in fields
+    return Note(duration, place, in_chord, sounds, pitch, spelling, tied, hidden, has_tie)
 
 
 def unrounded_length(note: Element, length: float, divisions: float) -> float:

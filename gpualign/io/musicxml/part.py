@@ -1,14 +1,13 @@
 """The notes of one MusicXML part, measure by measure."""
 
 from dataclasses import dataclass, field
-from typing import cast
 
 from gpualign.core.notation import Key
 from gpualign.io.bars import HALF_TICK, Bar
 from gpualign.io.musicxml.attributes import Attributes
-from gpualign.io.musicxml.document import Element, number_of, refusal
-from gpualign.io.musicxml.events import MARKS, Event, Fields
-from gpualign.io.musicxml.notes import NoteRow, note_from, uncovered, unrounded_length
+from gpualign.io.musicxml.document import MARKS, Element, check_count, number_of, refusal
+from gpualign.io.musicxml.events import Event, Fields
+from gpualign.io.musicxml.notes import NoteRow, uncovered, unrounded_length
 from gpualign.io.musicxml.signs import Signs
 from gpualign.support.errors import GpualignError
 from gpualign.support.table_reader import number_in
@@ -34,15 +33,22 @@ class PartReader:
     def __init__(self, bars: list[Bar], first_staff: int, divisions: float | None) -> None:
         self.attributes = Attributes(divisions)
         self.signature: Key | None = None
-        self._bars, self._signs, self._first_staff = bars, Signs(bars), first_staff
+        self.signs = Signs(bars)
+        self.repeated = 0
+        """How many notes were copied for measure repeats."""
+        self._bars, self._first_staff = bars, first_staff
+        self._spans: dict[int, tuple[float, int, int]] = {}
+        """This part's entries in `Extents.measures`, by bar."""
         self._voices: dict[tuple[str, str], _Voice] = {}
         self._hidden: list[NoteRow] = []
 
     def read_measure(self, events: list[Event], at: int, extents: Extents) -> None:
         """Add the measure's notes and marks to bar `at`."""
         bar, divisions = self._bars[at], self.attributes.divisions
-        notes, first = cast("list[NoteRow]", bar.notes), len(bar.notes)
-        bar.endings = bar.endings or self._signs.endings
+        notes: list[NoteRow] = bar.notes  # type: ignore[assignment]
+        first = len(notes)
+        if self.signs.endings:
+            self.signs.enter(at)
         runs = self._read_events(events, at, notes, False)
         error = abs((end := max(runs)[0]) - bar.full_length)
         if HALF_TICK < error < len(events) / (self.attributes.divisions or 1):
@@ -53,8 +59,25 @@ class PartReader:
         if self._hidden:
             notes += uncovered(self._hidden, notes[first:])
             self._hidden.clear()
+        if self.attributes.repeats_measures and (copies := self._copies(at, notes[first:])):
+            notes += copies
+            release = max(onset + length for _, onset, length, *_ in copies)
+            runs.append((end := max(end, release, bar.full_length), release))
+        self._spans[at] = span = (end, first, len(notes))
         extents.runs.update(runs)
-        extents.measures.append((end, first, len(notes)))
+        extents.measures.append(span)
+
+    def _copies(self, at: int, written: list[NoteRow]) -> list[NoteRow]:
+        """What measure-repeat signs stand for, on the staves where the file leaves that out."""
+        filled, copies = {note[0] for note in written}, list[NoteRow]()
+        for number, staff in self.attributes.staves.items():
+            index, source = self._first_staff + number - 1, at - staff.repeated_measures
+            if index not in filled and source < at and (span := self._spans.get(source)):
+                earlier = self._bars[source].notes[span[1] : span[2]]
+                copies += (note for note in earlier if note[0] == index)
+        self.repeated += len(copies)
+        check_count(self.repeated, "notes in measure repeats")
+        return copies
 
     def _read_events(
         self, events: list[Event], at: int, notes: list[NoteRow], unround: bool
@@ -63,50 +86,46 @@ class PartReader:
         meter, divisions, stem = attributes.meter, attributes.divisions, None
         now = onset = end = release = rounding = 0.0
         try:
-            for tag, element, fields in events:
+            for tag, element, item in events:
                 if tag == "note":
-                    if "grace" in fields:
-                        continue
-                    note = note_from(*fields, *fields.values())
-                    duration, place, in_chord, sounds, pitch, spelling, tied, headless = note
-                    if in_chord and stem:
-                        duration = duration or stem.duration
-                        place = (place[0] or stem.place[0], place[1] or stem.place[1])
+                    duration, place = item.duration, item.place
+                    if joins := item.in_chord and stem:
+                        duration = duration or joins.duration
+                        place = (place[0] or joins.place[0], place[1] or joins.place[1])
                     if duration is None or divisions is None:
                         raise GpualignError(_NO_LENGTH)
                     length = duration / divisions
                     if unround:
                         length = unrounded_length(element, length, divisions)
-                        rounding += 0 if in_chord and stem else length - duration / divisions
-                    if not (in_chord and stem):
-                        onset, stem = now, note
+                        rounding += 0 if joins else length - duration / divisions
+                    if not joins:
+                        onset, stem = now, item
                         end = now = now + length
-                        release = now if sounds else release
-                    if pitch is None or not (voice := voices.get(place) or self._voice(place)):
+                        release = now if item.sounds else release
+                    if item.pitch is None or not (voice := voices.get(place) or self._voice(place)):
                         continue
                     staff, index, semitones, fifths = voice
-                    row = (staff, onset, length, pitch + semitones, tied, index, spelling + fifths)
-                    if headless or element.get("print-object") == "no":
-                        self._add_hidden(row, element, fields, notes)
+                    pitch, spelling = item.pitch + semitones, item.spelling + fifths
+                    row = (staff, onset, length, pitch, item.tied, index, spelling)
+                    if item.hidden:
+                        self._add_hidden(row, element, item.has_tie, notes)
                     else:
                         notes.append(row)
                 elif tag == "backup":
                     runs.append((end, release))
                     # Exporters often back up by a whole bar from within a short one.
-                    now -= _length(fields, divisions)
+                    now -= _length(item, divisions)
                     now = now - rounding if min(now, now - rounding) > 1e-9 else 0.0
                     end, release, rounding, stem = 0.0, 0.0, 0.0, None
                 elif tag == "forward":
-                    now += _length(fields, divisions)
+                    now += _length(item, divisions)
                     end = max(end, min(now, 4 * meter.beats / meter.unit) if meter else now)
                 elif tag == "attributes":
                     attributes.read(element)
                     voices.clear()
                     meter, divisions = meter if now else attributes.meter, attributes.divisions
-                elif tag == "barline":
-                    self._signs.read_barline(element, at, not now)
                 elif tag in MARKS:
-                    self._signs.read_mark(element, at, not now)
+                    self.signs.read(element, at, now)
         except GpualignError as error:
             raise refusal(element, str(error)) from None
         bar.meter = bar.meter or meter
@@ -124,12 +143,10 @@ class PartReader:
         self._voices[place] = (self._first_staff + number - 1, index, staff.semitones, staff.fifths)
         return self._voices[place]
 
-    def _add_hidden(
-        self, row: NoteRow, note: Element, fields: Fields, notes: list[NoteRow]
-    ) -> None:
+    def _add_hidden(self, row: NoteRow, note: Element, has_tie: bool, notes: list[NoteRow]) -> None:
         if number_in(note.get("dynamics", "")) != 0:
             # A hidden note that carries a tie from one voice to another is part of a printed one.
-            (notes if "start" in fields or "stop" in fields else self._hidden).append(row)
+            (notes if has_tie else self._hidden).append(row)
 
 
 def _length(fields: Fields, divisions: float | None) -> float:
