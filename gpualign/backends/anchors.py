@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from gpualign.backends.processor import Processor
 
 ANCHORS = 3
+BEST_STEP = 3
 CLASSES = 12
 WIDEST_RATIO = 60
 """The difference of two ratios then fits 8 bits."""
@@ -36,7 +37,7 @@ class Steps(NamedTuple):
 
 
 class StepScores(NamedTuple):
-    """Small whole numbers, with which no step scores more than 3."""
+    """Small whole numbers, with which no step scores more than `BEST_STEP`."""
 
     step: int
     """Any step against any other, before the next three are added."""

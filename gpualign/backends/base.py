@@ -21,6 +21,8 @@ Scoring = Callable[[Processor, Records, Board], None]
 
 SCOUTED = 16
 """A sample holds one target in so many."""
+WIDE, SCOUTED_IF_WIDE = 1024, 6
+"""With so many targets for each hit, a larger sample repays its cost, and has one of its own."""
 
 
 class TileSize(NamedTuple):
@@ -138,7 +140,8 @@ def _scored(
     worth_it = top and width >= 4 * SCOUTED * top and selection.size >= processor.worth_scouting
     if top and worth_it and not rows["floor"].all():
         start, stop, step = selection.span.indices(len(selection.columns))
-        sample = selection._replace(span=slice(start, stop, step * SCOUTED))
+        one_in = SCOUTED if width < WIDE * top else SCOUTED_IF_WIDE
+        sample = selection._replace(span=slice(start, stop, step * one_in))
         scouted = sample.layout()
         scouted["floor"] = rows["floor"]
         floors = best_floors(processor, *_scored(processor, scoring, sample, scouted, top), top)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpualign.backends.portable import along, each_row, fetch_add, portable
 from gpualign.backends.selection import Block, Selection
-from gpualign.backends.trials import Records, similarity_of
+from gpualign.backends.trials import Records, similarity_in
 from gpualign.support.arrays import Floats, Ints
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def keep_best(rows: Records, trials: Records, mode: int, board: Board) -> None:
             first, stop = run_at(trials, row, place)
             for slot in range(first, stop):
                 trial, cell = trials[slot], trials[slot]["cell"]
-                similarity = similarity_of(trial["score"], trial["zero"], trial["span"])
+                similarity = similarity_in(trial)
                 distance = abs(trial["score"] - trial["ideal"]) / trial["unit"]
                 better = similarity > board.similarities[cell]
                 if similarity == board.similarities[cell]:

@@ -39,6 +39,7 @@ TRIAL = np.dtype(
         ("span", np.float64),  # What a similarity of 1 adds to that.
         ("ideal", np.float64),  # The score that makes a distance of 0.
         ("unit", np.float64),  # The difference in score that makes a distance of 1.
+        ("most", np.float64),  # The highest similarity that it may have.
     ],
     align=True,
 )
@@ -58,6 +59,11 @@ def similarity_of(score: float, zero: float, span: float) -> float:
 
 
 @portable
+def similarity_in(trial: Any) -> float:
+    return float(min(similarity_of(trial["score"], trial["zero"], trial["span"]), trial["most"]))
+
+
+@portable
 def reserve(lists: Lists, number: int, count: int) -> int:
     """The first of `count` consecutive slots in one list, or -1. A pair's trials lie together."""
     first = int(lists.starts[number]) + fetch_add(lists.counts, number, count)
@@ -67,7 +73,7 @@ def reserve(lists: Lists, number: int, count: int) -> int:
 @portable
 def describe(trial: Any, cell: int, target: int, shift: int, zero: float, span: float) -> None:
     trial["cell"], trial["target"], trial["shift"] = cell, target, shift
-    trial["zero"], trial["span"], trial["ideal"] = zero, span, 0.0
+    trial["zero"], trial["span"], trial["ideal"], trial["most"] = zero, span, 0.0, 1.0
 
 
 def listed(

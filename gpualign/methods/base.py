@@ -6,6 +6,8 @@ from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
+import numpy as np
+
 from gpualign.backends import Kernel, Mode
 from gpualign.backends.base import Backend
 from gpualign.backends.board import Board
@@ -80,9 +82,9 @@ class Method(ABC, Generic[E]):
         """Whether a target's other lines count, and not only its main one."""
         return False
 
-    @abstractmethod
     def tail(self, sizes: Ints) -> Tail:
-        """For queries of so many notes."""
+        """For queries of so many notes. A method that knows nothing leaves all to the sample."""
+        return Tail(1, np.ones(len(sizes)), trust=0)
 
     @property
     def ignores(self) -> set[str]:

@@ -109,7 +109,7 @@ def test_typed_notes_serve_as_a_melody(text):
     assert ga.search([A, text], text, mode="global")[0].index == 1
 
 
-@pytest.mark.parametrize("name", ["a tune.mid", "a b/c", "01 intro.krn", "2024", "a"])
+@pytest.mark.parametrize("name", ["a tune.mid", "my tunes/c", "01 intro.krn", "2024", "a"])
 def test_a_missing_file_is_not_taken_for_notes(name):
     with pytest.raises(ga.GpualignError, match=r"No such file|not a kind of file"):
         ga.load(name)

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpualign.backends.anchors import (
     ANCHORS,
+    BEST_STEP,
     CLASSES,
     Steps,
     StepScores,
@@ -32,7 +33,6 @@ from gpualign.backends.trials import Records
 from gpualign.support.arrays import Ints
 from gpualign.support.jit import jit
 
-BEST_STEP = 3
 LANE_TYPES = {np.iinfo(kind).max // BEST_STEP: np.empty(0, kind) for kind in ("i1", "i2", "i4")}
 """By the most notes of a query whose scores they hold."""
 

@@ -11,6 +11,7 @@ import numpy as np
 from gpualign.backends.cpu.simd import (
     VECTOR_BYTES,
     aligned_vectors,
+    block_lanes,
     lanes,
     load,
     maximum,
@@ -154,15 +155,15 @@ def _fill_tables(
     live, free, sources = lists[3], lists[4], lists[5]  # lists of columns and slots
     offsets, diagonal, results = lists[6], lists[7], lists[8]  # for each lane
     width, in_keyroots = lanes(linked), sheet % 2 == 0
-    blocks = (ids + width - 1) // width
+    blocks, step = (ids + width - 1) // width, block_lanes(linked)
     top, height = rows.starts[sheet], rows.starts[sheet + 1] - rows.starts[sheet]
     empties, below = rows.empties[sheet], rows.below[base:]
     row_ids, row_lefts = rows.ids[top + empties :], rows.lefts[top + empties :]
     zero, one = splat(linked, 0), splat(linked, 1)
 
     def load_profile() -> None:
-        for block in range(blocks):
-            transpose(linked, offsets, 0, block * width, profile, block * width)
+        for first in range(0, ids, step):
+            transpose(linked, offsets, 0, first, profile, first)
 
     def link_leftmost_paths(group: int, busy: int, j: int, lefts: Any) -> None:
         """Store `linked` for nodes on a leftmost path: the label's gain plus the children's."""
@@ -178,7 +179,8 @@ def _fill_tables(
             children = load(columns, previous + below[other]) - load(columns, below[other])
             store(profile, other, load(profile, other) + saturating_subtract(children, off_path))
         for block in range(blocks):
-            transpose(profile, diagonal, 0, block * width * width, square, 0)
+            for first in range(0, busy, step):
+                transpose(profile, diagonal, 0, block * width * width + first, square, first)
             for lane in range(busy):
                 store(linked, results[lane] + block, load(square, lane))
 

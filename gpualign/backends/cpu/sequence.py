@@ -6,7 +6,7 @@ import numpy as np
 
 from gpualign.backends.cpu.screen import screen
 from gpualign.backends.cpu.sequence_table import NEVER, first_column, sweep
-from gpualign.backends.cpu.simd import lanes, vectors
+from gpualign.backends.cpu.simd import block_lanes, lanes, vectors
 from gpualign.backends.problems import LinkCosts, Sequences
 from gpualign.backends.trials import Records
 from gpualign.support.arrays import Ints
@@ -120,9 +120,9 @@ def _query_profile(codes: Ints, weights: Ints, lane_type: Ints) -> tuple[Ints, I
             slot += 1
         slots[i] = slot
         count = max(count, slot + 1)
-    per_code = -(-count // lanes(lane_type))
-    table = vectors(weights.shape[1] * per_code, lane_type)
-    stride = per_code * lanes(lane_type)
+    stride = -(-count // block_lanes(lane_type)) * block_lanes(lane_type)
+    size = weights.shape[1] * stride
+    table = vectors(size // lanes(lane_type) + 1, lane_type)[:size]
     for slot in range(count):
         row = weights[distinct[slot]]
         for code in range(len(row)):

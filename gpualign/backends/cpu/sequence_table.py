@@ -13,6 +13,7 @@ import numpy as np
 
 from gpualign.backends.cpu.simd import (
     VECTOR_BYTES,
+    block_lanes,
     fill_word,
     lanes,
     load,
@@ -107,7 +108,7 @@ def sweep(
         b = load(lengths, j)
         b_gain = b * twice_k1
         widest = np.int32(reduce_max(b_gain))
-        for offset in range(0, stride, lanes(rows)):
+        for offset in range(0, stride, block_lanes(rows)):
             transpose(table, offsets, j * lanes(rows), offset, column_weights, offset)
 
         # spans[k] covers the last k + 2 target notes. A row needs it if its span exceeds reach[k].

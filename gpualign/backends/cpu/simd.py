@@ -270,52 +270,58 @@ def fill_table(array: Any, index: int, entries: Any) -> None:
 
 
 @intrinsic
+def block_lanes(_: Any, array: Any) -> Typed:
+    """How many elements of `array` make 128 bits, within which shuffles are cheap."""
+    count = 128 // array.dtype.bitwidth
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
+
+
+@intrinsic
 def transpose(
     _: Any, source: Any, rows: Any, row: Any, offset: Any, target: Any, first: Any
 ) -> Typed:
-    """Load one table row for each lane, and transpose the rows into vectors.
+    """Load a piece of one table row for each lane, and transpose the pieces into vectors.
 
     Lane `k` of vector `first + c` of `target` becomes `source[rows[row + k] + offset + c]`, for
-    each `c` below the number of lanes. This costs a few shuffles a vector, where gathers cost one
-    load a lane. Values are sign-extended or truncated to the type of `target`.
+    each `c` below `block_lanes`. This costs a few shuffles a vector, where gathers cost one load a
+    lane. Values are sign-extended or truncated to the type of `target`.
     """
-    vector = Vector(target.dtype)
-    count, block = vector.lanes, 128 // target.dtype.bitwidth
-    as_stored = ir.VectorType(ir.IntType(source.dtype.bitwidth), count)
-
-    def interleaved(width: int, unit: int, upper: bool) -> list[int]:
-        """Interleave runs of `unit` lanes from one half of each `width` lanes of two vectors."""
-        return [
-            base + upper * width // 2 + run + side * count + lane
-            for base in range(0, count, width)
-            for run in range(0, width // 2, unit)
-            for side in (0, 1)
-            for lane in range(unit)
+    count, block = Vector(target.dtype).lanes, 128 // target.dtype.bitwidth
+    as_stored, piece = (
+        ir.VectorType(ir.IntType(a.dtype.bitwidth), block) for a in (source, target)
+    )
+    zipped = [
+        [
+            base + half + lane + side
+            for base in range(0, count, block)
+            for lane in range(block // 2)
+            for side in (0, count)
         ]
+        for half in (0, block // 2)
+    ]
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
         table, starts = (
             context.make_array(kind)(context, builder, value).data
             for kind, value in [(source, args[0]), (rows, args[1])]
         )
-        vectors = []
+        table, vectors = builder.gep(table, [args[3]]), []
         for lane in range(count):
             start = builder.load(builder.gep(starts, [builder.add(args[2], args[2].type(lane))]))
-            start = builder.add(builder.sext(start, args[3].type), args[3])
             address = builder.bitcast(builder.gep(table, [start]), as_stored.as_pointer())
             cast = builder.trunc if source.dtype.bitwidth > target.dtype.bitwidth else builder.sext
-            vectors.append(cast(builder.load(address, align=1), vector.ir))
-        # Shuffles within a 128-bit block are cheaper, so whole blocks are permuted last.
-        for width, unit in [(block, 1), (count, block)]:
-            for _ in range((width // unit).bit_length() - 1):
-                before = list(vectors)
-                for index in range(count):
-                    place = index % width // unit
-                    left = index + (place // 2 - place) * unit
-                    mask = interleaved(width, unit, place % 2 == 1)
-                    vectors[index] = _shuffle(
-                        builder, before[left], before[left + width // 2], mask
-                    )
+            vectors.append(cast(builder.load(address, align=1), piece))
+        # The pieces of lanes a block apart are joined, and then each block is transposed alone.
+        while len(vectors) > block:
+            both = list(range(2 * vectors[0].type.count))
+            vectors = [
+                _shuffle(builder, vectors[base + lane], vectors[base + block + lane], both)
+                for base in range(0, len(vectors), 2 * block)
+                for lane in range(block)
+            ]
+        for _ in range(block.bit_length() - 1):
+            pairs = zip(vectors[: block // 2], vectors[block // 2 :], strict=True)
+            vectors = [_shuffle(builder, *pair, mask) for pair in pairs for mask in zipped]
         for index, value in enumerate(vectors):
             position = builder.add(args[5], args[5].type(index))
             builder.store(value, _address(context, builder, target, args[4], position), align=1)
@@ -327,15 +333,15 @@ def transpose(
 def interleave(source: Any, starts: Any, columns: int, target: Any) -> None:
     """Make lane `k` of vector `c` of `target` the value `source[starts[k] + c]`, for `columns`.
 
-    `target` has room for a whole number of squares. Past the end of `source`, lanes are undefined.
+    `target` has room for `block_lanes` more. Past the end of `source`, lanes are undefined.
     """
-    width, last = lanes(target), 0
+    width, step, last = lanes(target), block_lanes(target), 0
     for lane in range(width):
         last = max(last, starts[lane])
-    for column in range(0, columns, width):
-        if last + column + width <= len(source):
+    for column in range(0, columns, step):
+        if last + column + step <= len(source):
             transpose(source, starts, 0, column, target, column)
             continue
         for lane in range(width):
-            for at in range(column, min(column + width, len(source) - starts[lane])):
+            for at in range(column, min(column + step, len(source) - starts[lane])):
                 target[np.uint64(at * width + lane)] = source[np.uint64(starts[lane] + at)]

@@ -51,6 +51,12 @@ def candidates(
 
 
 @portable
+def is_fragment_of(m: int, n: int) -> bool:
+    """Whether a query of `m` notes is an excerpt of a line of `n`, by their sizes alone."""
+    return m <= SHORT_QUERY and n >= 2 * m
+
+
+@portable
 def _slot_of(ngram: int, slots: int) -> int:
     return (ngram * 0x9E3779B1 & 0xFFFFFFFF) * slots >> 32
 
@@ -115,7 +121,7 @@ def _list(
                     int(targets.steps.sizes[line]),
                     targets.steps.classes[targets.steps.starts[line] :],
                 )
-                suited, tried = m <= SHORT_QUERY and n >= 2 * m, tried + 1
+                suited, tried = is_fragment_of(m, n), tried + 1
                 if not suited and 10 * n >= 9 * m:
                     suited = _seems_to_quote(classes, n, slots, m, ngrams.counts[number])
             slot = reserve(lists, number, count) if suited and floor <= 1 else -1

@@ -38,6 +38,8 @@ PITCHES_OF_A_PASSAGE = PITCH_ONLY._replace(step=-6, same_interval=9, filled=-3, 
 """Harsher, or long stretches of unrelated steps would outscore a short passage."""
 NEAR_INTERVAL = 4
 """For a model in which a semitone costs less than half a missing note."""
+BY_CHANCE = {"within": 0.2, "local": 0.08}
+MORE_WITHOUT_RHYTHM = {"within": 0.18, "local": 0.05}
 ANY_PITCH = 6
 OPENING_REACH = 2
 LONGEST_BY_MODE = {"within": 2, "local": 1 / 3}
@@ -131,6 +133,13 @@ class ExcerptView:
         return scores._replace(reach=OPENING_REACH) if self.opening else scores
 
     @cached_property
+    def _by_chance(self) -> float:
+        """Where wrong notes are cheap, a weak anchor rules nothing out."""
+        if self._step_scores.near_interval or not self._pitched or self.opening:
+            return 1.0
+        return BY_CHANCE[self.mode] + MORE_WITHOUT_RHYTHM[self.mode] * (self.model.tempo == "none")
+
+    @cached_property
     def _pitched(self) -> bool:
         return any(self.model.semitones + self.model.deg + self.model.ton)
 
@@ -156,6 +165,7 @@ class ExcerptView:
             pitched=self._pitched,
             slack=int(self._step_scores.near_interval > 0) if self._pitched else ANY_PITCH,
             selective=self.selective,
+            by_chance=self._by_chance,
             reach=windows.EVERYWHERE if costs.k2 == costs.k1 else windows.REACH,
             codes=costs.shifted.shape[1],
             k1=costs.k1,

@@ -75,7 +75,7 @@ class MongeauSankoff(Method[EncodedMelodies]):
             )
         if scaling != Scaling.MEAN or model.pitch == "tonic" or not any(model.semitones):
             model = replace(model, ornaments=0)
-        return WholeView(model, scaling, ratio)
+        return WholeView(model, scaling, ratio, bool(self._excerpts))
 
     @cached_property
     def _excerpts(self) -> ExcerptView | None:

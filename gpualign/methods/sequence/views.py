@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from gpualign.backends.board import Board
 from gpualign.backends.problems import Sequences
 from gpualign.backends.processor import Processor
-from gpualign.backends.trials import Records, pairs_of, similarity_of
+from gpualign.backends.trials import Records, pairs_of, similarity_in
 from gpualign.core.notation import TICKS
 from gpualign.methods.sequence.costs import Pricing
 from gpualign.methods.sequence.encoding import EncodedMelodies
@@ -68,7 +68,7 @@ class Pass(NamedTuple):
                 unit,
                 self.place_of(*pair),
                 self.folded,
-                similarity_of(score, trial["zero"], trial["span"]),
+                similarity_in(trial),
                 abs(score - trial["ideal"]) / unit,
             )
 

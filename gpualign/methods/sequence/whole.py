@@ -13,6 +13,7 @@ from gpualign.backends.portable import along, bit_count, each_row, local_ints, l
 from gpualign.backends.processor import Processor
 from gpualign.backends.trials import Lists, Records, describe, listed, reserve, similarity_of
 from gpualign.methods.sequence.bounds import Rates, gain_bound, rates_of
+from gpualign.methods.sequence.candidates import is_fragment_of
 from gpualign.methods.sequence.costs import Pricing, pitch_pricing, pricing_of
 from gpualign.methods.sequence.encoding import (
     EQUAL_TOTAL,
@@ -37,6 +38,8 @@ from gpualign.support.arrays import Ints
 POINTS_IF_SIZES_DIFFER, POINTS_OTHERWISE = 14, 24
 """How many points two outlines must share for a further pass. By chance, about one pair of dance
 tunes in five shares the first number, and under one in a hundred the second."""
+BEYOND_THE_OUTLINE = 0.2
+"""In equal time, a similarity may exceed the share of those points by so much. Few would."""
 DIFFERENT = 1.3
 """The ratio from which two sizes differ."""
 MOST_DIVIDED = 10
@@ -74,6 +77,7 @@ class _Rules(NamedTuple):
     timings: int
     """2 for a model with `ornaments`."""
     rows: int
+    leaves_fragments: bool
 
 
 class _Timed(NamedTuple):
@@ -97,6 +101,8 @@ class WholeView:
     scaling: Scaling
     ratio: float
     """What `encode` was given."""
+    leaves_fragments: bool
+    """Whether a fragment of a target is left to the view for excerpts, but for equal time."""
 
     @cached_property
     def pricing(self) -> Pricing:
@@ -115,7 +121,9 @@ class WholeView:
     ) -> Iterator[Pass]:
         forms = 1 + (queries.has_repeats or targets.has_repeats)
         timings = 1 + bool(self.model.ornaments)
-        rules = _Rules(self.model.pitch == "tonic", forms, timings, len(rows))
+        rules = _Rules(
+            self.model.pitch == "tonic", forms, timings, len(rows), self.leaves_fragments
+        )
         timed = (
             _Timed(self._scales[0], queries.scaled, targets.scaled),
             _Timed(self._scales[1], queries.stretched, targets.stretched),
@@ -186,7 +194,10 @@ def _list(
                 if floor > 1 or (folded and query == row["query"] and target == played):
                     continue
                 pair, ratio = (query, target, cell, floor), _ratio(own, other, query, target)
-                may_scale = _reaches(scaled, pair, ANY_SHIFT)
+                is_excerpt = rules.leaves_fragments and is_fragment_of(
+                    own.sizes[row["query"]], other.sizes[target]
+                )
+                may_scale = not is_excerpt and _reaches(scaled, pair, ANY_SHIFT)
                 may_stretch = rules.timings > 1 and ratio <= MOST_DIVIDED
                 if not (may_scale or may_stretch):
                     continue
@@ -221,13 +232,22 @@ def _list(
                         as_scaled |= (
                             int(_reaches(scaled, pair, 0 if rules.tonal else shift)) << shift
                         )
-                    if may_stretch and shared >= to_stretch:
+                    if may_stretch and shared >= to_stretch and _most_for(shared) >= floor:
                         as_stretched |= int(_reaches(stretched, pair, shift)) << shift
                     shifts &= shifts - 1
                 if as_scaled:
-                    _add(lists, first_list, own, other, scaled, pair, as_scaled)
+                    _add(lists, first_list, own, other, scaled, pair, as_scaled, False)
                 if as_stretched:
-                    _add(lists, first_list + rules.rows, own, other, stretched, pair, as_stretched)
+                    _add(
+                        lists,
+                        first_list + rules.rows,
+                        own,
+                        other,
+                        stretched,
+                        pair,
+                        as_stretched,
+                        True,
+                    )
 
 
 @portable
@@ -244,6 +264,11 @@ def _shared_points(outline: Ints, other: Ints, shift: int) -> int:
         apart = np.uint8(int(outline[point]) - int(other[point]) & 255)
         shared = np.uint8(shared + np.uint8((apart == up) | (apart == down)))
     return int(shared)
+
+
+@portable
+def _most_for(shared: int) -> float:
+    return shared / OUTLINE_POINTS + BEYOND_THE_OUTLINE
 
 
 @portable
@@ -277,6 +302,7 @@ def _add(
     timed: _Timed,
     pair: _Pair,
     shifts: int,
+    by_outline: bool,
 ) -> None:
     (query, target, cell, _), scale = pair, timed.scale
     zero, span = _zero_and_span(scale, timed.own.totals[query], timed.other.totals[target])
@@ -288,4 +314,7 @@ def _add(
     while shifts and slot >= 0:
         describe(lists.trials[slot], cell, target, lowest_bit(shifts), zero, span)
         lists.trials[slot]["unit"] = unit
+        if by_outline:
+            shared = _shared_points(own.outlines[query], other.outlines[target], lowest_bit(shifts))
+            lists.trials[slot]["most"] = _most_for(shared)
         slot, shifts = slot + 1, shifts & shifts - 1

@@ -1,10 +1,11 @@
 """The portable loops that list an excerpt's trials: as written, or in a window at each anchor."""
 
+from math import sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpualign.backends.anchors import ANCHORS
+from gpualign.backends.anchors import ANCHORS, BEST_STEP
 from gpualign.backends.board import run_at
 from gpualign.backends.portable import along, bit_count, each_row, fetch_add, lowest_bit, portable
 from gpualign.backends.problems import Sequences
@@ -43,6 +44,8 @@ class Rules(NamedTuple):
     slack: int
     """By how many semitones a note may differ, and still tell the tempo."""
     selective: bool
+    by_chance: float
+    """With 1/√notes added, a similarity that few unrelated lines reach."""
     reach: int
     codes: int
     k1: int
@@ -102,12 +105,20 @@ def list_at_anchors(
     windows: Windows,
     lists: Lists,
 ) -> None:
+    """At a weak anchor, a short query is held to the similarity that chance often gives.
+
+    So a search that has found better needs no window there, and most anchors are weak.
+    """
     for number in each_row(rows):
         row, query, needed = rows[number], rows[number]["query"], 0
         a, m = scaled.notes.totals[query], int(scaled.notes.sizes[query])
         unit = a / m if search.rules.relative else float(SIXTEENTH)
         if search.rules.selective and m > SHORT_QUERY:
             needed = min(m // 2, SCORE_FOR_A_LONG_QUERY)
+        strong = min(m // 2 + 2, BEST_STEP * (m - 1)) if m <= SHORT_QUERY else 0
+        by_chance = min(search.rules.by_chance + 1 / sqrt(float(m)), 1.0)
+        if row["floor"] > by_chance:
+            needed = max(needed, strong)
         for place in along(row["count"]):
             (first, stop), count = run_at(pairs, row, place), 0
             for at in range(first, stop):
@@ -138,6 +149,8 @@ def list_at_anchors(
                             b,
                             unit,
                         )
+                        if found[each]["score"] < strong:
+                            lists.trials[slot]["most"] = by_chance
                         slot, shifts = slot + 1, shifts & shifts - 1
 
 
