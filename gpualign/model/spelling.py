@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpualign.core.line import Line
-from gpualign.core.notation import REST, pitch_name, spelling_of
+from gpualign.core.notation import REST, Key, pitch_name, spelling_of
 from gpualign.model.key import key_of
 
 _FLATTEST = (-3, -5)
@@ -20,14 +20,19 @@ def note_names(melody: Line) -> list[str]:
 
 def pitch_names(melody: Line) -> dict[int, str]:
     """A name for any pitch, such as a chord note: as the melody last writes it, or from its key."""
-    key = key_of(melody)
+    spellings = class_spellings(melody, key_of(melody))
+    return {pitch: pitch_name(pitch, spellings[pitch % 12]) for pitch in range(REST, 128)}
+
+
+def class_spellings(melody: Line, key: Key) -> list[int]:
+    """For each pitch class, its place on the line of fifths."""
     flattest = key.spelling + _FLATTEST[key.minor]
     spellings = {pitch: spelling_of(pitch, flattest) for pitch in range(12)}
     if melody.spellings is not None:
         notes = melody.pitches != REST
         written = (melody.pitches[notes] % 12).tolist(), melody.spellings[notes].tolist()
         spellings.update(zip(*written, strict=True))
-    return {pitch: pitch_name(pitch, spellings[pitch % 12]) for pitch in range(REST, 128)}
+    return list(spellings.values())
 
 
 def key_name(melody: Line) -> str:
