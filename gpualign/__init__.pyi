@@ -6,6 +6,7 @@ from .corpus.collection import Corpus as Corpus
 from .corpus.indexing import IndexSummary as IndexSummary
 from .corpus.indexing import index as index
 from .corpus.loading import load as load
+from .display.notation import engrave as engrave
 from .display.plots import plot as plot
 from .display.saving import save as save
 from .display.tables import rows as rows

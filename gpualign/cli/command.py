@@ -23,6 +23,7 @@ OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
 PICTURE = click.Path(dir_okay=False, readable=False, path_type=Path)
 """An output whose suffix is its format."""
 _OTHER_FORMATS = (".html", ".htm", ".png", ".svg", ".pdf", ".tsv", ".xlsx")
+_SCORE_FORMATS = {"show": (".svg", ".musicxml", ".xml"), "compare": (".svg",)}
 
 
 class Command(click.Command):
@@ -96,6 +97,8 @@ def _check_kind(output: Path, option: str, command: str | None) -> None:
     """Refuse a suffix that does not match the content, as in `--html a.mid b.mid`."""
     suffix = output.suffix.lower()
     if suffix in (".mid", ".midi") and (option == "--midi" or command == "show"):
+        return
+    if option == "--output" and suffix in _SCORE_FORMATS.get(command or "", ()):
         return
     if _is_named_as_music(output):
         raise GpualignError(f"{option} {output} names a music file, which is not what it writes")

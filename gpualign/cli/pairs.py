@@ -23,7 +23,7 @@ from gpualign.tasks.options import PairOptions, Top
 @reading
 @printing
 @html
-@click.option("--plot", type=PICTURE, help="Also draw the trace, as PNG, SVG or PDF.")
+@click.option("--plot", type=PICTURE, help="Also draw the piano rolls, as PNG, SVG or PDF.")
 @click.option("--midi", type=OUTPUT, help="Also write the aligned pair as two tracks.")
 def compare(
     a: str,
@@ -38,19 +38,23 @@ def compare(
     """Show how far apart two melodies are, and why.
 
     A and B are files, or notes typed as in "C4 D4 E4:2". Unless --mode says otherwise, A is
-    aligned with all of B or with a part of it, whichever matches better.
+    aligned with all of B or with a part of it, whichever matches better. With --output NAME.svg,
+    engrave the two as aligned staves.
     """
     from gpualign.methods.trace import STEP_COLUMNS, with_texts
 
     trace = ga.compare(a, b, **options, **read)  # type: ignore[misc]
-    if printer.format == "json":
+    if printer.suffix == ".svg" and printer.output:
+        ga.save(trace, printer.output)
+    elif printer.format == "json":
         names = {"a": trace.a.name, "b": trace.b.name}
         printer.record({**names, **with_texts(trace.row()), "steps": list(trace)})
     else:
         printer.rows(trace, STEP_COLUMNS, brief=STEP_COLUMNS[:-2], heading=[trace.summary()])
     for path, format in [(plot, None), (html, "html"), (midi, "mid")]:
         if path:
-            ga.save(trace, path, format=format, title=f"{trace.a.name} and {trace.b.name}")
+            title = f"{trace.a.name} and {trace.b.name}"
+            ga.save(trace, path, format=format, view="roll", title=title)
 
 
 @click.command(cls=Command)
@@ -101,23 +105,25 @@ def motifs(
 def show(file: str, tree: bool, options: TreeOptions, read: ReadOptions, printer: Printer) -> None:
     """Show the melody of a file as it was read, and list its other lines.
 
-    With --output NAME.csv or NAME.mid, write a file that reads back as the same melody.
+    With --output NAME.svg, engrave it. With NAME.musicxml, NAME.mid or NAME.csv, write a file that
+    reads back as the same melody.
     """
     from gpualign.model.spelling import note_names
 
-    melody, as_midi = ga.load(file, **read), printer.suffix in (".mid", ".midi")
+    melody = ga.load(file, **read)
+    as_music = printer.suffix in (".mid", ".midi", ".musicxml", ".xml", ".svg")
     if tree:
         from rich.console import Console
 
         from gpualign.display.tree_text import tree_text
 
-        if as_midi or printer.format != "table":
+        if as_music or printer.format != "table":
             raise GpualignError("a tree is drawn as text only; leave out --format or --tree")
         drawing = tree_text(ga.metric_tree(melody, **options), melody)
         with printer.stream() as stream:
             print(*map(printable, _description(melody)), "", sep="\n", file=stream)
             Console(file=stream).print(drawing)
-    elif as_midi and printer.output:
+    elif as_music and printer.output:
         ga.save(melody, printer.output)
     else:
         rows, bars = ga.rows(melody), melody.bars_at(melody.onsets[:-1]).tolist()

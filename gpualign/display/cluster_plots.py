@@ -6,18 +6,22 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.cluster.hierarchy import dendrogram
 
-from gpualign.support.picture import BLUE, FAINT, GREEN, ORANGE, PINK, RED, SKY
+from gpualign.display.families import families_of, map_labels, tints_of
+from gpualign.support.picture import FAINT
 from gpualign.support.text import printable
 from gpualign.tasks.clustering import Clustering
 
-PALETTE = (BLUE, ORANGE, GREEN, PINK, RED, SKY)
 MOST_LEAVES = 2000
-MOST_NAMED_ON_MAP = 40
+LETTER_SHARES = 0.009, 0.025
+"""The width and the height of a letter, as shares of the map's width."""
 HEAT_MAP_CELLS = 2000
 
 
 def draw_tree(clustering: Clustering, ax: Axes) -> tuple[float, float]:
-    names, tints = [printable(name)[-150:] for name in clustering.names], _tints(clustering)
+    names, tints = (
+        [printable(name)[-150:] for name in clustering.names],
+        tints_of(families_of(clustering)),
+    )
     groups = clustering.groups.tolist()
     for left, right in clustering.linkage[:, :2].astype(int).tolist():
         inside = groups[left] == groups[right] != 0
@@ -33,15 +37,17 @@ def draw_tree(clustering: Clustering, ax: Axes) -> tuple[float, float]:
 
 
 def draw_map(clustering: Clustering, ax: Axes) -> tuple[float, float]:
-    points = clustering.coordinates[:, :2]
-    ax.scatter(points[:, 0], points[:, 1], s=20, c=_tints(clustering))
+    points, families = clustering.coordinates[:, :2], families_of(clustering)
+    ax.scatter(points[:, 0], points[:, 1], s=20, c=tints_of(families))
     ax.set(xlabel="first principal axis", ylabel="second", title=clustering.summary())
     ax.set_aspect("equal", "datalim")
-    named, crowded = points[:0], np.ptp(points, axis=0).max() * np.array([0.2, 0.025])
-    for name, point in zip(clustering.names, points, strict=True):
-        if len(points) <= MOST_NAMED_ON_MAP and not (abs(named - point) < crowded).all(1).any():
-            ax.annotate(printable(name), point, (5, -3), textcoords="offset points")
-            named = np.vstack([named, point])
+    size = max(np.ptp(points, axis=0) * (1, 1.8)) or 1
+    for melody, text in map_labels(
+        clustering.names, families, points / size, LETTER_SHARES
+    ).items():
+        ax.annotate(
+            printable(text), points[melody], (0, 5), textcoords="offset points", ha="center"
+        )
     return 960, 560
 
 
@@ -54,10 +60,3 @@ def draw_distances(clustering: Clustering, ax: Axes) -> tuple[float, float]:
 
 
 VIEWS = {"tree": draw_tree, "map": draw_map, "distances": draw_distances}
-
-
-def _tints(clustering: Clustering) -> list[str]:
-    """Groups take the palette's colours in turn; a melody on its own is grey."""
-    shared = np.bincount(clustering.groups) > 1
-    turns = shared.cumsum() - 1
-    return [PALETTE[turns[g] % len(PALETTE)] if shared[g] else FAINT for g in clustering.groups]

@@ -21,6 +21,7 @@ from gpualign.tasks.hit import Hit
 
 View = Literal["tree", "map", "distances"]
 
+ROW_PIXELS, MOST_ROWS = 1000, 40
 PIXELS_PER_INCH = 96
 MOST_PIXELS = 4e7
 STYLE: Any = {"text.parse_math": False, "font.size": 8, "svg.fonttype": "none"}
@@ -36,7 +37,8 @@ def plot(
     ----------
     result : Alignment, TreeAlignment, Hit or Clustering
     ax : matplotlib.axes.Axes, optional
-        Where to draw. For piano rolls, x is in quarter notes of `b`, and y in semitones.
+        Where to draw. For piano rolls, x is in quarter notes of `b`, with room made wherever `a`
+        lasts longer, and y is in semitones. In a figure of its own, a long alignment is wrapped.
     view : {'tree', 'map', 'distances'}, default 'tree'
         Of a clustering: the dendrogram, the first two principal axes, or a heat map.
 
@@ -50,13 +52,16 @@ def plot(
     if not isinstance(ax, Axes | None) or str(view) not in VIEWS:
         raise GpualignError(f"ax must be matplotlib Axes, and view one of {', '.join(VIEWS)}")
     with rc_context(STYLE):
-        axes = ax or Figure(layout="constrained").add_subplot()
-        size = (
-            _draw(result.picture(), axes)
-            if isinstance(result, Trace)
-            else VIEWS[view](result, axes)
-        )
-    figure = axes.get_figure(root=True)
+        if isinstance(result, Trace):
+            rows = result.pictures(None if ax else ROW_PIXELS)
+            rows = rows if len(rows) <= MOST_ROWS else result.pictures()
+            panels = [ax] if ax else _panels(len(rows))
+            widths, heights = zip(*map(_draw, rows, panels), strict=True)
+            size = max(widths), sum(heights) + 80
+        else:
+            panels = [ax] if ax else _panels(1)
+            size = VIEWS[view](result, panels[0])
+    figure = panels[0].get_figure(root=True)
     assert figure
     if ax is None:
         figure.set_size_inches(size[0] / PIXELS_PER_INCH, size[1] / PIXELS_PER_INCH)
@@ -71,6 +76,10 @@ def image_of(figure: Figure, format: str) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(file := io.BytesIO(), format=format, dpi=zoom * PIXELS_PER_INCH)
     return file.getvalue()
+
+
+def _panels(count: int) -> list[Axes]:
+    return list(Figure(layout="constrained").subplots(count, squeeze=False)[:, 0])
 
 
 def _draw(picture: Picture, ax: Axes) -> tuple[float, float]:
@@ -91,5 +100,6 @@ def _draw(picture: Picture, ax: Axes) -> tuple[float, float]:
         axis.set_ticks(list(ticks), list(ticks.values()))
         axis.set_label_text(printable(label))
     patches = [Patch(color=colour, label=name) for name, colour in picture.legend.items()]
-    ax.legend(handles=patches, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    return picture.pixels[0] + 180, picture.pixels[1] + 130
+    if patches:
+        ax.legend(handles=patches, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return picture.pixels[0] + 180, picture.pixels[1] + 50

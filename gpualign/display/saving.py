@@ -1,8 +1,9 @@
 """Writes any result to a file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+from gpualign.display.notation import engrave, has_notation
 from gpualign.display.tables import rows
 from gpualign.melody import Melody
 from gpualign.methods.trace import Trace
@@ -12,6 +13,7 @@ from gpualign.support.table_writers import WRITERS
 from gpualign.support.text import printable
 
 PICTURES = ("png", "svg", "pdf")
+MUSICXML = ("musicxml", "xml")
 
 
 def save(
@@ -19,21 +21,23 @@ def save(
     path: StrPath,
     *,
     format: str | None = None,
-    view: str = "tree",
+    view: str | None = None,
     title: str = "gpualign",
     headings: Sequence[str] = (),
 ) -> None:
-    """Write a result as a table, a page, a picture, MIDI or Newick. It is whole or not at all.
+    """Write a result as a table, a page, a picture or a score. It is whole or not at all.
 
     Parameters
     ----------
     result : object
         A melody, or what a function of gpualign returned.
     path : path
-    format : {'csv', 'json', 'html', 'png', 'svg', 'pdf', 'mid', 'nwk'}, optional
+    format : {'csv', 'json', 'html', 'png', 'svg', 'pdf', 'mid', 'musicxml', 'nwk'}, optional
         By default, the path's suffix. As MIDI, an alignment is two tracks that sound together.
-    view : str, default 'tree'
-        For a picture, as in `plot`.
+        MusicXML takes a melody.
+    view : {'notation', 'roll', 'tree', 'map', 'distances'}, optional
+        As SVG, a melody or an alignment is in staff notation, unless this is 'roll'. PNG and PDF
+        show the piano roll. The other views are those of a clustering, as in `plot`.
     title : str, optional
         The title of a page.
     headings : sequence of str, optional
@@ -48,11 +52,20 @@ def save(
     if format == "html":
         from gpualign.display.page import page_of
 
-        pieces: Iterable[bytes] = (piece.encode() for piece in page_of(result, title, headings))
+        pieces = [page_of(result, title, headings).encode()]
+    elif format == "svg" and view in (None, "notation") and (view or has_notation(result)):
+        pieces = [f'<?xml version="1.0" encoding="UTF-8"?>\n{engrave(result)}\n'.encode()]
+    elif format in MUSICXML and isinstance(result, Melody):
+        from gpualign.engraving.musicxml import musicxml_bytes
+
+        pieces = [musicxml_bytes(result)]
     elif format in PICTURES:
         from gpualign.display.plots import image_of, plot
 
-        pieces = [image_of(plot(result, view=view), format)]  # type: ignore[arg-type]
+        if view == "notation":
+            raise GpualignError("staff notation is written as SVG only")
+        figure = plot(result, view="tree" if view in (None, "roll") else view)  # type: ignore[arg-type]
+        pieces = [image_of(figure, format)]
     elif format in ("mid", "midi") and isinstance(result, Melody | Trace):
         from gpualign.io.midi.write import midi_bytes
 

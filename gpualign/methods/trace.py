@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from gpualign.core.notation import REST
+from gpualign.engraving.svg import captioned
+from gpualign.engraving.synopsis import Synopsis
 from gpualign.melody import Melody
 from gpualign.model.spelling import note_names
 from gpualign.support.errors import GpualignError
@@ -52,7 +54,15 @@ class Trace(ABC):
         """Each step, with the `STEP_COLUMNS`."""
 
     @abstractmethod
-    def picture(self) -> Picture: ...
+    def pictures(self, width: int | None = None) -> list[Picture]:
+        """The trace in one picture or, where it can be wrapped, in rows of `width` pixels."""
+
+    def picture(self) -> Picture:
+        return self.pictures()[0]
+
+    def synopsis(self) -> Synopsis | None:
+        """The melodies note against note, if the method links notes."""
+        return None
 
     def row(self) -> dict[str, object]:
         """The scores, and where the match lies."""
@@ -68,16 +78,14 @@ class Trace(ABC):
         """The two melodies retimed, so that linked notes sound together."""
         raise GpualignError("only the sequence method links notes, so only it has a pair to play")
 
-    def canvas(self, width: float, height: float, pixels: float, legend: dict[str, str]) -> Picture:
-        """An empty picture with this trace's captions, about `pixels` wide."""
-        size, names = (
-            (min(max(pixels, 900), 16_000), 310),
-            (f"a: {self.a.name}", f"b: {self.b.name}"),
-        )
-        return Picture(width, height, size, self.summary(), *names, legend=legend)
+    def caption(self, first: Picture, last: Picture, legend: dict[str, str]) -> None:
+        """Name the melodies above the first row of a picture and below its last."""
+        first.title, first.top_label, first.legend = self.summary(), f"a: {self.a.name}", legend
+        last.bottom_label = f"b: {self.b.name}"
 
     def _repr_svg_(self) -> str:
-        return self.picture().svg()
+        synopsis = self.synopsis()
+        return captioned(synopsis, summary=self.summary()) if synopsis else self.picture().svg()
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.a.name!r} to {self.b.name!r}, {self.summary()}>"

@@ -10,12 +10,16 @@ from html import escape
 
 from gpualign.support.text import printable
 
-INK, FAINT, GRID, GUIDE = "#222222", "#9aa0a6", "#d0d0d0", "#eeeeee"
+INK, GREY, FAINT, GRID, GUIDE = "#222222", "#6b7178", "#a6abb1", "#d0d0d0", "#eeeeee"
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN = "#0072b2", "#e69f00", "#009e73"
 PINK, RED, SKY = "#cc79a7", "#d55e00", "#56b4e9"
-LEFT, RIGHT, TOP, BOTTOM = 44, 16, 62, 66
+CRIMSON, VIOLET = "#cc2222", "#a23fc4"
+"""Note heads are too small for RED to be told from ORANGE, or PINK from FAINT."""
+LEFT, RIGHT, TICK_ROOM, CAPTION_ROOM = 36, 8, 20, 44
 """Pixels around the axes."""
+
+MOST_PIXELS = 16_000
 
 Corners = tuple[float, float, float, float]
 """Two points: x, y, x, y."""
@@ -41,10 +45,12 @@ class Picture:
     lines: dict[str, list[Corners]] = field(default_factory=lambda: defaultdict(list))
     boxes: dict[str, list[Corners]] = field(default_factory=lambda: defaultdict(list))
     labels: list[tuple[float, float, str]] = field(default_factory=list)
+    cues: dict[int, float] = field(default_factory=dict)
+    """The x of each step that the picture shows, by which a page follows the notes that sound."""
 
     def svg(self) -> str:
-        wide, high = self.pixels
-        bottom, width, height = TOP + high, round(LEFT + wide + RIGHT), round(TOP + high + BOTTOM)
+        (wide, high), margin = self.pixels, TICK_ROOM + CAPTION_ROOM * bool(self.title)
+        bottom, width, height = margin + high, round(LEFT + wide + RIGHT), round(high + 2 * margin)
 
         def x(value: float) -> float:
             return round(LEFT + value * wide / self.width, 1)
@@ -63,12 +69,17 @@ class Picture:
         for colour, boxes in self.boxes.items():
             path = "".join(f"M{x(a)} {y(b)}H{x(c)}V{y(d)}H{x(a)}z" for a, b, c, d in boxes)
             parts.append(f'<path fill="{colour}" d="{path}"/>')
+        parts += (f'<path class="k{n}" d="M{x(at)} 0v1"/>' for n, at in self.cues.items())
         parts += (text(x(a), y(b), words, "middle") for a, b, words in self.labels)
-        parts += (text(LEFT - 6, y(at), name, "end", FAINT) for at, name in self.left_ticks.items())
-        for top, ticks in [(TOP - 9, self.top_ticks), (bottom + 9, self.bottom_ticks)]:
-            parts += (text(x(at), top, name, "middle", FAINT) for at, name in ticks.items())
-        captions = [(14, self.title), (TOP - 28, self.top_label), (bottom + 30, self.bottom_label)]
-        parts += (text(LEFT, top, words, "start") for top, words in captions)
+        parts += (text(LEFT - 6, y(at), name, "end", GREY) for at, name in self.left_ticks.items())
+        for top, ticks in [(margin - 9, self.top_ticks), (bottom + 9, self.bottom_ticks)]:
+            parts += (text(x(at), top, name, "middle", GREY) for at, name in ticks.items())
+        captions = [
+            (14, self.title),
+            (margin - 28, self.top_label),
+            (bottom + 30, self.bottom_label),
+        ]
+        parts += (text(LEFT, top, words, "start") for top, words in captions if words)
         for place, (name, colour) in enumerate(self.legend.items()):
             parts.append(text(LEFT + 120 * place, height - 14, "■", "start", colour))
             parts.append(text(LEFT + 120 * place + 14, height - 14, name, "start"))

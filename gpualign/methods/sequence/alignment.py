@@ -8,6 +8,8 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from gpualign.core.notation import REST, TICKS, Note
+from gpualign.engraving.svg import MOST_SYMBOLS, WIDTH
+from gpualign.engraving.synopsis import Synopsis
 from gpualign.melody import Melody
 from gpualign.methods import FoundMode
 from gpualign.methods.sequence.piano_roll import piano_rolls
@@ -108,16 +110,19 @@ class Alignment(Trace):
         text += "; b is {semitones} semitones, note values {values}"
         return text.format_map(with_texts(self.row()))
 
-    def picture(self) -> Picture:
-        links = [(step.a, step.b, self._kind_of(step)) for step in self.steps]
-        return piano_rolls(self, links, (self.span_a, self.span_b))
+    def synopsis(self) -> Synopsis:
+        return Synopsis.aligned(self.a, self.b, [s[:3] for s in self.steps], self.transposition)
 
-    def _kind_of(self, step: Step) -> str:
-        if step.operation != "replacement":
-            return step.operation
-        x, y = int(self.a.pitches[step.a.start]), int(self.b.pitches[step.b.start])
-        same = x == y if REST in (x, y) else (y - x - self.transposition) % 12 == 0
-        return "same pitch" if same else "replacement"
+    def pictures(self, width: int | None = None) -> list[Picture]:
+        synopsis = self.synopsis()
+        rolls = piano_rolls(synopsis, width)
+        self.caption(rolls[0], rolls[-1], synopsis.legend)
+        return rolls
+
+    def _repr_html_(self) -> str:
+        rolls = piano_rolls(self.synopsis().opening(MOST_SYMBOLS), WIDTH)
+        rows = "".join(f"<div>{roll.svg()}</div>" for roll in rolls)
+        return f"{self._repr_svg_()}<details><summary>Piano roll</summary>{rows}</details>"
 
     def notes_aligned(self) -> tuple[range, range]:
         spans = self.span_a, self.span_b

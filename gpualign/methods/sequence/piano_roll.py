@@ -1,89 +1,80 @@
-"""Two piano rolls, joined by their trace.
+"""Two piano rolls, laid out step by step, so that linked notes start one above the other.
 
-x is in quarter notes of `b`, with `a` stretched to the same width, and y is in semitones.
+x is in quarter notes of `b`, with room made wherever `a` lasts longer, and y is in semitones.
 """
 
-import numpy as np
+from bisect import bisect_right
+from itertools import pairwise
 
 from gpualign.core.notation import REST, TICKS
-from gpualign.melody import Melody
-from gpualign.methods.trace import Span, Trace
+from gpualign.engraving.synopsis import COLOURS, SAME, Synopsis
 from gpualign.model.spelling import pitch_names
-from gpualign.support import picture as colours
-from gpualign.support.picture import FAINT, GRID, GUIDE, INK, Picture
+from gpualign.support.picture import GRID, GUIDE, LEFT, MOST_PIXELS, RIGHT, Picture
 
-COLOURS = {
-    "same pitch": FAINT,
-    "replacement": colours.ORANGE,
-    "fragmentation": colours.BLUE,
-    "consolidation": colours.GREEN,
-    "deletion": colours.RED,
-    "insertion": colours.PINK,
-    "repeat": colours.SKY,
-}
-PIXELS_PER_NOTE, PIXELS_PER_TICK_LABEL = 9, 26
-FEWEST_SEMITONES = 15
-CONTEXT_NOTES = 4
+PIXELS_PER_STEP, PIXELS_PER_SEMITONE, PIXELS_PER_TICK_LABEL = 16, 4, 26
+FEWEST_SEMITONES, SEMITONES_APART = 12, 4
+LEAST_WIDTH, MOST_HEIGHT = 900, 280
 
 
-def piano_rolls(
-    trace: Trace, links: list[tuple[range, range, str]], spans: tuple[Span | None, Span | None]
-) -> Picture:
-    """`links` holds each step's notes in the two melodies, and its key in `COLOURS`."""
-    upper, lower = _Roll(trace.a, spans[0]), _Roll(trace.b, spans[1])
-    gap = 0.3 * (upper.height + lower.height)
-    pixels = PIXELS_PER_NOTE * max(len(upper.notes), len(lower.notes))
-    width, height = np.ptp(lower.ticks) / TICKS, lower.height + gap + upper.height
-    picture = trace.canvas(width, height, pixels, COLOURS)
-    picture.left_label, floor = "pitch", lower.height + gap
-    picture.top_label += " (bars)"
-    picture.bottom_label += " (bars)"
-    above = upper.draw(picture, {i: COLOURS[kind] for a, _, kind in links for i in a}, floor)
-    below = lower.draw(picture, {j: COLOURS[kind] for _, b, kind in links for j in b}, 0)
-    for a, b, kind in links:
-        pairs = ((i, j) for i in a for j in b if i in above and j in below)
-        picture.lines[COLOURS[kind]] += (
-            (above[i], floor, below[j], lower.height) for i, j in pairs
-        )
-    return picture
+def piano_rolls(synopsis: Synopsis, width: int | None = None) -> list[Picture]:
+    """Rows of `width` pixels, which all have one scale, or else a single picture."""
+    edges, count = synopsis.edges, len(synopsis.links)
+    pixels = min(max(PIXELS_PER_STEP * count, LEAST_WIDTH), MOST_PIXELS)
+    ticks, starts = edges[-1], [0]
+    if width:
+        pixels = width - LEFT - RIGHT
+        ticks = min(ticks, ticks / count * pixels / PIXELS_PER_STEP)
+    while starts[-1] < count:
+        starts.append(max(bisect_right(edges, edges[starts[-1]] + ticks) - 1, starts[-1] + 1))
+    lower = _Roll(synopsis, 1, 0)
+    upper = _Roll(synopsis, 0, lower.ceiling + SEMITONES_APART)
+    size, rows = (pixels, min(PIXELS_PER_SEMITONE * upper.ceiling, MOST_HEIGHT)), []
+    for start, stop in pairwise(starts):
+        row = Picture(max(ticks, edges[stop] - edges[start]) / TICKS, upper.ceiling, size)
+        row.left_label = "pitch"
+        row.cues = {link: (edges[link] - edges[start]) / TICKS for link in range(start, stop)}
+        for link, x in row.cues.items():
+            notes, kind = synopsis.links[link]
+            if all(notes):
+                row.lines[GUIDE].append((x, 0, x, upper.ceiling))
+                row.lines[GRID if kind == SAME else COLOURS[kind]].append(
+                    (x, lower.ceiling, x, upper.floor)
+                )
+        for roll in (upper, lower):
+            roll.draw(row, range(start, stop))
+        rows.append(row)
+    return rows
 
 
 class _Roll:
-    def __init__(self, melody: Melody, span: Span | None) -> None:
-        self.melody, self.notes = melody, range(len(melody))
-        if span:
-            first = max(span.notes.start - CONTEXT_NOTES, 0)
-            self.notes = self.notes[first : span.notes.stop + CONTEXT_NOTES]
-        self.ticks = melody.onsets[[self.notes.start, self.notes.stop]]
-        pitches = zip(self.notes, melody.pitches[self.notes].tolist(), strict=True)
-        self.pitches = {note: pitch for note, pitch in pitches if pitch != REST}
-        self.extremes = [pick(self.pitches.values(), default=60) for pick in (min, max)]
-        self.height = max(self.extremes[1] - self.extremes[0] + 2, FEWEST_SEMITONES)
+    def __init__(self, synopsis: Synopsis, side: int, floor: float) -> None:
+        self._synopsis, self._side, melody = synopsis, side, synopsis.melodies[side]
+        notes = synopsis.notes(side)
+        pitches = zip(notes, melody.pitches[notes].tolist(), strict=True)
+        self._pitches = {note: pitch for note, pitch in pitches if pitch != REST}
+        low, high = (pick(self._pitches.values(), default=60) for pick in (min, max))
+        self.floor, self.ceiling = floor, floor + max(high - low + 3, FEWEST_SEMITONES)
+        self._zero, names = (self.floor + self.ceiling - low - high) / 2, pitch_names(melody)
+        self._names = {self._zero + pitch: names[pitch] for pitch in (low, high)[high - low < 3 :]}
+        self._bars = melody.bars_at(melody.onsets).tolist()
 
-    def draw(self, picture: Picture, tints: dict[int, str], floor: float) -> dict[int, float]:
-        """Draw the roll from `floor` up, and return the x at which each note meets its links."""
-        melody, across, ceiling = self.melody, (0, picture.width), floor + self.height
-        pixel, zero = picture.width / picture.pixels[0], (floor + ceiling - sum(self.extremes)) / 2
-        inner, numbers = (floor, picture.top_ticks) if floor else (ceiling, picture.bottom_ticks)
-        names = pitch_names(melody)
-        picture.left_ticks |= {zero + pitch: names[pitch] for pitch in self.extremes}
-        picture.lines[GRID] += ((0, y, picture.width, y) for y in (floor, ceiling))
-
-        bars = melody.bar_lines()
-        bars = bars[(bars >= self.ticks[0]) & (bars < self.ticks[1])]
-        bars, free = bars[:: max(1, int(len(bars) * 4 / picture.pixels[0]))], 0.0
-        places = np.interp(bars, self.ticks, across).tolist()
-        for x, number in zip(places, melody.bars_at(bars), strict=True):
-            picture.lines[GRID].append((x, floor, x, ceiling))
-            if x >= free:
-                numbers[x], free = str(number), x + PIXELS_PER_TICK_LABEL * pixel
-
-        edges, middles = np.interp(melody.onsets, self.ticks, across).tolist(), {}
-        for note, pitch in self.pitches.items():
-            left, y, tint = edges[note], zero + pitch, tints.get(note, GRID)
-            right = max(edges[note + 1] - pixel, left + pixel)
-            picture.boxes[INK if tint == FAINT else tint].append((left, y - 0.5, right, y + 0.5))
-            middles[note] = (left + right) / 2
-            if note in tints:
-                picture.lines[GUIDE].append((middles[note], y, middles[note], inner))
-        return middles
+    def draw(self, row: Picture, links: range) -> None:
+        synopsis, side = self._synopsis, self._side
+        pixel, zero, free = row.width / row.pixels[0], synopsis.edges[links.start], 0.0
+        end = (synopsis.edges[links.stop] - zero) / TICKS
+        row.left_ticks |= self._names
+        row.lines[GRID] += ((0, y, end, y) for y in (self.floor, self.ceiling))
+        for note in (note for link in links for note in synopsis.links[link].notes[side]):
+            x, link = synopsis.places[side][note]
+            left = (x - zero) / TICKS
+            # Each bar is numbered at its first note.
+            if left >= free and (not free or self._bars[note] != self._bars[note - 1]):
+                (row.bottom_ticks if side else row.top_ticks)[left] = str(self._bars[note])
+                row.lines[GRID].append((left, self.floor, left, self.ceiling))
+                free = left + PIXELS_PER_TICK_LABEL * pixel
+            if note in self._pitches:
+                quarters = synopsis.melodies[side].lengths.item(note) * synopsis.paces[side] / TICKS
+                y, right = self._zero + self._pitches[note], left + max(quarters - pixel, pixel)
+                row.boxes[COLOURS[synopsis.links[link].kind]].append(
+                    (left, y - 0.6, right, y + 0.6)
+                )

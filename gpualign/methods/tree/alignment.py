@@ -11,7 +11,7 @@ from gpualign.melody import Melody
 from gpualign.methods.trace import STEP_COLUMNS, Trace
 from gpualign.methods.tree.drawing import PIXELS_PER_LEAF, draw_tree, leaves_of
 from gpualign.methods.tree.node import Node
-from gpualign.support.picture import FAINT, ORANGE, PINK, RED, Picture
+from gpualign.support.picture import FAINT, MOST_PIXELS, ORANGE, PINK, RED, Picture
 from gpualign.support.table_writers import Row
 
 log = logging.getLogger(__name__)
@@ -53,9 +53,10 @@ class TreeAlignment(Trace):
                     row |= {f"{side}_bar": node.bar, f"{side}_notes": node.label or "(branch)"}
             yield row
 
-    def picture(self) -> Picture:
+    def pictures(self, width: int | None = None) -> list[Picture]:
         leaves = max(len(leaves_of(root)) for root in (self.tree_a, self.tree_b))
-        picture = self.canvas(leaves, 1, PIXELS_PER_LEAF * leaves, COLOURS)
+        picture = Picture(leaves, 1, (min(max(PIXELS_PER_LEAF * leaves, 900), MOST_PIXELS), 310))
+        self.caption(picture, picture, COLOURS)
         above = draw_tree(picture, self.tree_a, 0.98, 0.67)
         below = draw_tree(picture, self.tree_b, 0.02, 0.33)
         across, up = 3 * leaves / picture.pixels[0], 3 / picture.pixels[1]
@@ -64,7 +65,7 @@ class TreeAlignment(Trace):
                 picture.boxes[COLOURS[operation]].append((x - across, y - up, x + across, y + up))
             if a and b and not a.children:
                 picture.lines[COLOURS[operation]].append((above[a][0], 0.6, below[b][0], 0.4))
-        return picture
+        return [picture]
 
 
 def steps_between(
