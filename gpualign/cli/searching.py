@@ -29,6 +29,7 @@ from gpualign.tasks.options import (
     Inversion,
     MaxEvalue,
     Options,
+    Pieces,
     Prefilter,
     ThemeOptions,
     ThemeThreshold,
@@ -100,7 +101,13 @@ def batch(
 @click.argument("themes", metavar="THEME...", type=INPUT, nargs=-1, required=True)
 @group(
     "options",
-    flags(ThemeOptions, inversion=Inversion, threshold=ThemeThreshold, max_evalue=MaxEvalue),
+    flags(
+        ThemeOptions,
+        inversion=Inversion,
+        threshold=ThemeThreshold,
+        max_evalue=MaxEvalue,
+        pieces=Pieces,
+    ),
     checked,
 )
 @reading

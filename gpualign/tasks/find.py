@@ -26,7 +26,7 @@ from gpualign.support.errors import GpualignError
 from gpualign.support.options import public
 from gpualign.support.progress import progress
 from gpualign.tasks.occurrence import Occurrence, distinct, forms_of
-from gpualign.tasks.options import FindOptions, Inversion, MaxEvalue, ThemeThreshold
+from gpualign.tasks.options import FindOptions, Inversion, MaxEvalue, Pieces, ThemeThreshold
 from gpualign.tasks.significance import Significance
 from gpualign.tasks.untimed import for_untimed
 
@@ -48,6 +48,7 @@ def find(
     inversion: Inversion = False,
     threshold: ThemeThreshold = None,
     max_evalue: MaxEvalue = None,
+    pieces: Pieces = None,
     **options: Unpack[FindOptions],
 ) -> list[Occurrence]:
     """List every occurrence of a theme, in any voice, key and note values.
@@ -72,7 +73,8 @@ def find(
     """
     corpus, found = Corpus.of(corpus, options).with_lines(), list[Occurrence]()
     for each in map(_trimmed, Corpus.of(theme, options)):
-        found += _occurrences(corpus, forms_of(each, inversion), threshold, max_evalue, options)
+        forms = forms_of(each, inversion)
+        found += _occurrences(corpus, forms, Keep(pieces, threshold), max_evalue, options)
     return found
 
 
@@ -85,7 +87,7 @@ def cut_off(theme: Melody) -> float:
 def _occurrences(
     corpus: Corpus,
     forms: dict[Form, Melody],
-    threshold: float | None,
+    keep: Keep,
     max_evalue: float | None,
     options: FindOptions,
 ) -> Iterator[Occurrence]:
@@ -95,10 +97,11 @@ def _occurrences(
     chosen = for_untimed(options, by_pitch) if theme.untimed else {"model": "themes", **options}
     method = method_for(chosen, "within")
     significance = Significance(method, queries, np.arange(len(forms)), corpus, options)
-    least = np.full(len(forms), threshold or (0.0 if max_evalue else cut_off(theme)))
+    least = np.full(len(forms), keep.threshold or (0.0 if max_evalue else cut_off(theme)))
     if max_evalue:
         least = np.maximum(least, significance.least_similarities(max_evalue))
-    hits = ranked(blocks(method, queries, corpus, options, least=least), corpus.name_ranks, None)
+    found = blocks(method, queries, corpus, options, keep=Keep(keep.top), least=least)
+    hits = ranked(found, corpus.name_ranks, keep.top)
 
     holders = np.unique(hits.targets)
     backend = choose_backend(options.get("backend"), method.kernels)

@@ -19,7 +19,8 @@ class Occurrence:
     """Its fields are the columns that `gpualign find` writes, so a list makes a DataFrame.
 
     `beat` counts from 1 in the meter's own beats, and `tempo_ratio` is 2 for an augmentation.
-    `alignment` links the theme, mirrored for an inversion, to the notes of the entry.
+    `alignment` links the theme, mirrored for an inversion, to the notes of the entry, and
+    `melody` is the whole piece.
     """
 
     query: str
@@ -38,8 +39,8 @@ class Occurrence:
     end_seconds: float
     title: str
 
-    def _linked(self, alignment: Alignment) -> Self:
-        self.alignment = alignment
+    def _linked(self, alignment: Alignment, piece: Melody) -> Self:
+        self.alignment, self.melody = alignment, piece
         return self
 
     @classmethod
@@ -62,7 +63,7 @@ class Occurrence:
             round(seconds[1], 3),
             piece.title,
         )
-        return occurrence._linked(found)
+        return occurrence._linked(found, piece)
 
 
 def forms_of(theme: Melody, inversion: bool) -> dict[Form, Melody]:

@@ -47,6 +47,9 @@ MaxEvalue = Annotated[
     float | None,
     Option("List hits that chance would give at most this often.", least=1e-300, metavar="E"),
 ]
+Pieces = Annotated[
+    int | None, Option("Go through only the best so many pieces for each form.", least=1)
+]
 Inversion = Annotated[bool, Option("Also seek the theme with its intervals mirrored.", False)]
 CopyThreshold = Annotated[
     float, Option("How similar a copy must be.", COPY_THRESHOLD, least=0.001, most=1)
