@@ -81,6 +81,21 @@ def melodies_in(source: MelodyLike, options: ReadOptions) -> tuple[list[Melody],
     return melodies, skipped
 
 
+def melodies_given(content: str | bytes, name: str = "") -> list[Melody]:
+    """At least one melody, from typed notes or from a named file's bytes. No path is looked at."""
+    options = read_options({})
+    if isinstance(content, bytes):
+        (tunes,) = tunes_in([Source(name, len(content), 0, content)], options)
+    elif (notation := notation_of(content) or Notation.PLAIN) is Notation.PLAIN:
+        return [_plain_melody(content)]
+    else:
+        tunes = _typed_tune(content, notation, None)
+    ((lines, skipped),) = lines_in([tunes], options)
+    if not lines:
+        raise GpualignError(f"{name}: {skipped[0].cause}".removeprefix(": "))
+    return [Melody.of(line) for line in lines]
+
+
 def voices_in(source: MelodyLike, options: ReadOptions) -> list[Melody]:
     """The skyline of each part of one piece or, of a lone part, its upper and its lower voice."""
     if isinstance(source, Melody) or are_notes(source):
