@@ -20,6 +20,7 @@ from .methods.tree.motive_search import Motive as Motive
 from .methods.tree.node import Node as Node
 from .model.key import key_of as key_of
 from .model.weights import Model as Model
+from .server.serving import serve as serve
 from .support.errors import GpualignError as GpualignError
 from .tasks.cluster import cluster as cluster
 from .tasks.clustering import Clustering as Clustering

@@ -10,7 +10,7 @@ import sys
 import click
 
 from gpualign import __version__
-from gpualign.cli import collections, machine, pairs, searching
+from gpualign.cli import collections, machine, pairs, searching, serving
 from gpualign.cli.command import INTERRUPTED
 from gpualign.support import parallel
 
@@ -25,7 +25,7 @@ def cli() -> None:
     """
 
 
-for module in (searching, pairs, collections, machine):
+for module in (searching, serving, pairs, collections, machine):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             cli.add_command(command)

@@ -113,6 +113,7 @@ def batch(
 @reading
 @_reading_queries
 @printing
+@html
 def find(
     corpus: str,
     themes: tuple[str, ...],
@@ -120,6 +121,7 @@ def find(
     read: ReadOptions,
     query_read: ReadOptions,
     printer: Printer,
+    html: Path | None,
 ) -> None:
     """List every occurrence of each theme, in any voice, in score order.
 
@@ -131,6 +133,9 @@ def find(
 
     asked = _queries(themes, read | query_read, options)
     found = ga.find(corpus_at(corpus, read, options), asked, **options)  # type: ignore[misc]
+    if html:
+        title = f"Occurrences in {Path(corpus).resolve().name}"
+        ga.save(found, html, format="html", title=title)
     rows = (
         with_texts(row) | {"beat": f"{row['beat']:g}"} if printer.format == "table" else row
         for row in each_row(found)

@@ -41,7 +41,7 @@ def mei_of(synopsis: Synopsis, most_columns: int) -> str:
     """`most_columns` is as many as a system is sure to have room for."""
     rows, times = _in_columns(synopsis)
     layers = [
-        _Layer(number, staff, row, times)
+        _Layer(number, staff, row, times, synopsis.is_whole and not synopsis.links_left_out)
         for number, (staff, row) in enumerate(zip(synopsis.staves, rows, strict=True), 1)
     ]
     for layer in layers:
@@ -106,7 +106,9 @@ def _measures(layers: list["_Layer"], count: int, most: int) -> Iterator[range]:
 
 
 class _Layer:
-    def __init__(self, number: int, staff: Staff, marks: list[_Mark], times: list[int]) -> None:
+    def __init__(
+        self, number: int, staff: Staff, marks: list[_Mark], times: list[int], ends: bool
+    ) -> None:
         self._number, self._staff, self._marks, self._times = number, staff, marks, times
         self._columns = [mark.column for mark in marks]
         self.openings = {mark.column for mark in marks[1:] if mark.opens_bar}
@@ -116,13 +118,16 @@ class _Layer:
             if not right.opens_bar and {*left.symbol.value.groups} & {*right.symbol.value.groups}
             for column in range(left.column + 1, right.column + 1)
         }
-        ends = [*self._columns[1:], len(times) - 1]
+        following = [*self._columns[1:], len(times) - 1]
         self._bar_lines = {
             at: end
-            for at, (mark, end) in enumerate(zip(marks, ends, strict=False))
+            for at, (mark, end) in enumerate(zip(marks, following, strict=False))
             if mark.bar.closed and mark.symbol is mark.bar.symbols[-1]
         }
         """By the mark before it, the column that each bar line precedes."""
+        self._last_line = "end" if ends else "single"
+        if ends and marks:
+            self._bar_lines[len(marks) - 1] = len(times) - 1
 
     def draw_bar_lines_with(self, other: "_Layer") -> None:
         """A bar line that may stand anywhere in a gap goes under one of the other staff."""
@@ -164,7 +169,7 @@ class _Layer:
                     parts.append(self._grouped(run, 0))
                     run = []
             if has_line:
-                form = "end" if self._staff.final and not following else "single"
+                form = "single" if following else self._last_line
                 parts += [_space(until - now), f'<barLine form="{form}"/>']
                 now = until
         parts.append(_space(times[columns.stop] - now))

@@ -73,6 +73,14 @@ class Spelled(NamedTuple):
         pitches[sounding & (pitches < 0)] %= 12
         return beside._replace(pitches=pitches, spellings=spellings)
 
+    def agreeing(self, other: "Spelled", pairs: list[tuple[int, int]]) -> "Spelled":
+        """Where the notes of a pair sound alike, this one is spelled as the other."""
+        own, theirs = np.array(pairs, int).reshape(-1, 2).T
+        pitches, spellings = other.pitches[theirs], self.spellings.copy()
+        alike = (pitches != REST) & ((self.pitches[own] - pitches) % 12 == 0)
+        spellings[own[alike]] = other.spellings[theirs[alike]]
+        return self._replace(spellings=spellings)
+
     def clef(self, notes: range) -> tuple[str, int]:
         """Its sign, and the line that it stands on."""
         pitches = self.pitches[notes.start : notes.stop]

@@ -36,7 +36,7 @@ class Bar(NamedTuple):
     ticks: int
     """Less than the meter has, in a pickup."""
     closed: bool
-    """Whether its last note ends on a bar line, or ends the melody."""
+    """Whether its last note ends on a bar line."""
 
 
 class Staff(NamedTuple):
@@ -44,17 +44,11 @@ class Staff(NamedTuple):
     fifths: int
     clef: tuple[str, int]
     stemless: bool
-    final: bool
-    """Whether it reaches the end of the piece."""
 
 
 def is_barred(melody: Melody) -> bool:
     """Typed notes have no meter, and bar lines would only guess where the beat falls."""
     return bool(melody.meters or melody.origin)
-
-
-def is_untimed(melody: Melody) -> bool:
-    return bool(getattr(melody, "untimed", False))
 
 
 def bar_lines_of(melody: Melody) -> Ints:
@@ -68,7 +62,7 @@ def staff_of(melody: Melody, notes: range, spelled: Spelled, *, exact: bool = Fa
     barred = exact or is_barred(melody)
     onsets: list[int] = melody.onsets.tolist()
     pitches, spellings = spelled.pitches.tolist(), spelled.spellings.tolist()
-    begin, end, stemless = onsets[notes.start], onsets[notes.stop], is_untimed(melody)
+    begin, end, stemless = onsets[notes.start], onsets[notes.stop], melody.untimed
     bars: list[Bar] = []
     altered: dict[tuple[str, int], int | None] = {}
     shown = None
@@ -102,9 +96,9 @@ def staff_of(melody: Melody, notes: range, spelled: Spelled, *, exact: bool = Fa
                 altered[place] = pitch.alteration
             symbols.append(Symbol(note, tick, value, pitch, accidental, tied_from, tied_on))
         new = meter if melody.meters and meter[:2] != shown else None
-        closed, shown = barred and stop in (next_line, onsets[-1]), meter[:2]
+        closed, shown = barred and stop == next_line, meter[:2]
         bars.append(Bar(symbols, meter.bar if barred else None, new, stop - start, closed))
-    return Staff(bars, spelled.fifths, spelled.clef(notes), stemless, notes.stop == len(melody))
+    return Staff(bars, spelled.fifths, spelled.clef(notes), stemless)
 
 
 def _bars(melody: Melody, begin: int, end: int) -> Iterator[tuple[Meter, int, int]]:

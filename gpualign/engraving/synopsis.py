@@ -11,7 +11,7 @@ import numpy as np
 
 from gpualign.core.notation import REST
 from gpualign.engraving.pitches import Spelled
-from gpualign.engraving.staff import Staff, bar_lines_of, is_barred, is_untimed, staff_of
+from gpualign.engraving.staff import Staff, bar_lines_of, is_barred, staff_of
 from gpualign.melody import Melody
 from gpualign.support import picture as colours
 from gpualign.support.errors import GpualignError
@@ -56,25 +56,28 @@ class Synopsis:
     """What each melody's lengths are multiplied by, to compare them with the lowest one's."""
     semitones: int = 0
     """How much higher than it sounds the upper melody is written."""
+    is_whole: bool = False
+    """Whether these are whole pieces, which end with a final bar line."""
     links_left_out: int = 0
 
     @classmethod
     def of(cls, melody: Melody, notes: range | None = None) -> Self:
         links = [Link((range(n, n + 1),), SAME) for n in notes or range(len(melody))]
-        return cls((melody,), links)
+        return cls((melody,), links, is_whole=notes is None)
 
     @classmethod
     def aligned(
         cls, a: Melody, b: Melody, steps: Sequence[tuple[str, range, range]], semitones: int
     ) -> Self:
         """From the operation and the notes of each step of an alignment."""
+        if steps:  # The rests after the last note are no part of the match.
+            operation, i, j = steps[-1]
+            steps = [*steps[:-1], (operation, _sounding(a, i), _sounding(b, j))]
         times = [(_time(a, i), _time(b, j)) for name, i, j in steps if name == "replacement"]
         # A model's own tempo ratio compares means, so it would make every length differ a little.
         paces = Counter(lower / upper for upper, lower in times if upper and lower)
-        pace, timed = (
-            max(paces, key=paces.__getitem__, default=1.0),
-            not any(map(is_untimed, (a, b))),
-        )
+        timed = not (a.untimed or b.untimed)
+        pace = max(paces, key=paces.__getitem__, default=1.0)
         pitches = a.pitches.tolist(), b.pitches.tolist()
 
         def kind_of(operation: str, i: range, j: range) -> str:
@@ -138,8 +141,12 @@ class Synopsis:
     @cached_property
     def staves(self) -> list[Staff]:
         spelled = [Spelled.of(melody) for melody in self.melodies]
-        if len(spelled) > 1 and (self.semitones or not is_barred(self.melodies[0])):
+        # At its own pitch, an upper staff keeps its signature, unless that is only respelled.
+        apart = abs(spelled[0].fifths - spelled[-1].fifths)
+        if len(spelled) > 1 and (self.semitones or apart == 12 or not is_barred(self.melodies[0])):
             spelled[0] = spelled[0].moved(self.semitones, spelled[1])
+            pairs = [(i[0], j[0]) for i, j in (link.notes for link in self.links) if i and j]
+            spelled[0] = spelled[0].agreeing(spelled[1], pairs)
         return [
             staff_of(melody, self.notes(side), spelled[side])
             for side, melody in enumerate(self.melodies)
@@ -177,6 +184,12 @@ def caption_of(melody: Melody) -> str:
 
 def _time(melody: Melody, notes: range) -> int:
     return int(melody.onsets.item(notes.stop) - melody.onsets.item(notes.start))
+
+
+def _sounding(melody: Melody, notes: range) -> range:
+    while len(notes) > 1 and melody.pitches[notes[-1]] == REST:
+        notes = notes[:-1]
+    return notes
 
 
 def _in_context(melodies: tuple[Melody, Melody], links: list[Link]) -> Iterable[Link]:

@@ -5,18 +5,21 @@ from functools import partial
 from typing import NamedTuple
 
 from gpualign.display.page.figures import Figure, melody_figure, name_of, trace_figure, unshown
+from gpualign.display.summaries import CHANCE
 from gpualign.display.tables import each_row
 from gpualign.melody import Melody
 from gpualign.methods.sequence.alignment import Alignment
-from gpualign.methods.trace import Span, Trace
+from gpualign.methods.trace import Span, Trace, evalue_text
 from gpualign.methods.tree.drawing import tree_picture
 from gpualign.methods.tree.motive_search import Motive
 from gpualign.support.errors import GpualignError
 from gpualign.support.table_writers import shown
 from gpualign.tasks.hit import Hit
+from gpualign.tasks.occurrence import Occurrence
 
-CHANCE_EVALUE = 1.0
+BRIEF_NOTES = 48
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_TEMPOS = {2: "augmentation", 0.5: "diminution"}
 
 
 class Place(NamedTuple):
@@ -38,20 +41,48 @@ class Entry(NamedTuple):
     place: Place | None = None
     details: Sequence[str] = ()
     is_weak: bool = False
+    is_brief: bool = False
+    """Whether its figure is about one system, and so is worth showing unasked."""
 
 
 def hit_entry(hit: Hit, number: int) -> Entry:
-    scores, evalue = {"similarity": shown(hit.similarity)}, getattr(hit, "evalue", None)
-    scores |= {} if evalue is None else {"E-value": _rounded(evalue)}
-    named = partial(Entry, str(number), hit.title, hit.match, scores)
+    named = partial(Entry, str(number), hit.title, hit.match, _significance(hit))
     try:
         trace = hit.trace()
     except GpualignError as error:
         why = unshown(error)
         return named(lambda _: why)
     figure = partial(trace_figure, trace, names=("Query", ""))
-    is_weak = evalue is not None and evalue >= CHANCE_EVALUE
-    return named(figure, _place_in_b(trace, hit.melody), [trace.b.part], is_weak)
+    return named(
+        figure,
+        _place_in_b(trace, hit.melody),
+        [trace.b.part],
+        hit.evalue > CHANCE,
+        _is_brief(trace),
+    )
+
+
+def occurrence_entries(found: Sequence[Occurrence]) -> Iterator[Entry]:
+    """Within a single piece, each is headed by its bar rather than by the piece."""
+    is_one_piece = len({each.match for each in found}) == 1
+    for number, each in enumerate(found, 1):
+        trace, title, match = each.alignment, each.title, each.match
+        if is_one_piece:
+            title, match = f"Bar {each.first_bar}, beat {each.beat:g}", title or match
+        details = [each.part, "inversion" * (each.form == "inversion")]
+        details += [] if trace.a.untimed else [_TEMPOS.get(round(each.tempo_ratio, 1), "")]
+        figure = partial(trace_figure, trace, names=("Theme", f"Bar {each.first_bar}"))
+        place = _place_in_b(trace, each.melody)
+        yield Entry(
+            str(number),
+            title,
+            match,
+            _significance(each),
+            figure,
+            place,
+            details,
+            is_brief=_is_brief(trace),
+        )
 
 
 def pair_entry(trace: Trace) -> Entry:
@@ -70,7 +101,7 @@ def passage_entry(passage: Trace, number: int) -> Entry:
         match=f"and {second.lower()} of {name_of(passage.b)}",
         scores={"similarity": shown(passage.similarity), "quality": shown(passage.quality)},
         figure=partial(trace_figure, passage, names=(first, second)),
-        details=[passage.b.part, "inverted" * (getattr(passage, "form", "") == "inversion")],
+        details=[passage.b.part, "inversion" * (getattr(passage, "form", "") == "inversion")],
     )
 
 
@@ -82,6 +113,16 @@ def motive_entries(motive: Motive) -> Iterator[Entry]:
         yield Entry(
             "", name, melody.name, scores, figure, _place(Span.of(melody, found.notes), melody)
         )
+
+
+def _is_brief(trace: Trace) -> bool:
+    return max(map(len, trace.notes_aligned())) <= BRIEF_NOTES
+
+
+def _significance(found: Hit | Occurrence) -> dict[str, str]:
+    digits, _, power = evalue_text(found.evalue).partition("e")
+    evalue = f"{digits}×10{str(int(power)).translate(_RAISED)}" if power else digits
+    return {"similarity": shown(found.similarity), "E-value": evalue}
 
 
 def _place_in_b(trace: Trace, piece: Melody) -> Place | None:
@@ -101,11 +142,3 @@ def _place(span: Span, piece: Melody) -> Place:
 def _bars(span: Span) -> str:
     first, last = span.bars
     return f"bar {first}" if first == last else f"bars {first}–{last}"
-
-
-def _rounded(evalue: float) -> str:
-    """An E-value is an estimate, good to a digit or two."""
-    if evalue >= 0.001 or not evalue:
-        return f"{float(f'{evalue:.2g}'):,.10g}"
-    digit, power = f"{evalue:.0e}".split("e")
-    return f"{digit}×10{str(int(power)).translate(_RAISED)}"

@@ -45,7 +45,7 @@ def trace_figure(trace: Trace, symbols: int, *, names: tuple[str, str] = ("", ""
     sounds += [("Together", duet)] if (duet := duet_of(synopsis)) else []
     rolls = {s: [roll.svg() for roll in piano_rolls(synopsis, w)] for s, w in WIDTHS.items()}
     caption = ", ".join(filter(None, [f"{upper} above", synopsis.transposition]))
-    caption += f"; note values ×{pace:.3g} below" * (pace != 1)
+    caption += f"; note values ×{pace:.3g} below" * (pace != 1 and not trace.a.untimed)
     return _figure(synopsis, sounds, {"Notation": _staves(synopsis), "Piano roll": rolls}, caption)
 
 

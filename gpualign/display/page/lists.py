@@ -15,8 +15,7 @@ MOST_BYTES, BYTES_WITH_FIGURES, BYTES_UNPACKED = 19_000_000, 16_000_000, 2_000_0
 MOST_ENTRIES, MOST_NOTES = 10_000, 120_000
 """These bound the time that a page takes to write."""
 FEWEST_SYMBOLS, MOST_SYMBOLS = 200, 6_000
-NOTES_OPEN = 600
-"""A single list opens as many of its figures as hold this many notes."""
+MOST_OPEN = 40
 NO_ROOM = message("This page has no room for more music. gpualign compare shows any pair.")
 
 
@@ -27,7 +26,6 @@ class Section:
     entries: Iterator[Entry]
     count: int
     heading: str = ""
-    title: str = ""
     best: Entry | None = None
     lines: list[Markup] = field(default_factory=list)
 
@@ -45,7 +43,7 @@ def list_page(title: str, sections: Sequence[Section]) -> str:
             has_room = size < BYTES_WITH_FIGURES and notes < MOST_NOTES
             figure = entry.figure(symbols) if has_room else NO_ROOM
             notes, listed = notes + figure.notes, listed + 1
-            is_open = not rank or (len(sections) == 1 and notes <= NOTES_OPEN)
+            is_open = not rank or (len(sections) == 1 and entry.is_brief and rank < MOST_OPEN)
             body = figure.html if size < BYTES_UNPACKED or not has_room else _packed(figure)
             line = fragment("entry.html", entry=entry, body=body, is_open=is_open and has_room)
             section.lines.append(line)

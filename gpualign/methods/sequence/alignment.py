@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -128,7 +128,9 @@ class Alignment(Trace):
         return text.format_map(with_texts(self.row()))
 
     def synopsis(self) -> Synopsis:
-        return Synopsis.aligned(self.a, self.b, [s[:3] for s in self.steps], self.transposition)
+        steps = [step[:3] for step in self.steps]
+        synopsis = Synopsis.aligned(self.a, self.b, steps, self.transposition)
+        return replace(synopsis, is_whole=self.mode == "global")
 
     def pictures(self, width: int | None = None) -> list[Picture]:
         synopsis = self.synopsis()
