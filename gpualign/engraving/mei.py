@@ -47,19 +47,24 @@ def mei_of(synopsis: Synopsis, most_columns: int) -> str:
     for layer in layers:
         layer.draw_bar_lines_with(layers[0] if layer is layers[-1] else layers[-1])
     measures = "".join(
-        '<measure right="invis">'
-        + "".join(layer.staff(columns) for layer in layers)
-        + "".join(sign for layer in layers for sign in layer.signs(columns))
-        + "</measure>"
-        for columns in _measures(layers, len(times) - 1, most_columns)
+        _measure(layers, each) for each in _measures(layers, len(times) - 1, most_columns)
     )
-    group = 'symbol="bracket"' * (len(layers) > 1)
+    group = 'symbol="bracket" bar.thru="false"' * (len(layers) > 1)
     return (
         '<mei xmlns="http://www.music-encoding.org/ns/mei" meiversion="5.0"><meiHead><fileDesc>'
         "<titleStmt><title/></titleStmt><pubStmt/></fileDesc></meiHead><music><body><mdiv><score>"
         f"<scoreDef><staffGrp {group}>{''.join(layer.definition() for layer in layers)}</staffGrp>"
         f"</scoreDef><section>{measures}</section></score></mdiv></body></music></mei>"
     )
+
+
+def _measure(layers: list["_Layer"], columns: range) -> str:
+    """A bar line that all staves share is the measure's own, which ends a system more neatly."""
+    forms = {layer.bar_line_before(columns.stop) for layer in layers}
+    right = forms.pop() if len(forms) == 1 else "invis"
+    staves = "".join(layer.staff(columns, is_closed=right != "invis") for layer in layers)
+    signs = "".join(sign for layer in layers for sign in layer.signs(columns))
+    return f'<measure right="{right}">{staves}{signs}</measure>'
 
 
 def _in_columns(synopsis: Synopsis) -> tuple[list[list[_Mark]], list[int]]:
@@ -146,13 +151,19 @@ class _Layer:
             + (f' meter.count="{meter.beats}" meter.unit="{meter.unit}"/>' if meter else "/>")
         )
 
-    def staff(self, columns: range) -> str:
+    def bar_line_before(self, column: int) -> str:
+        at = bisect_left(self._columns, column) - 1
+        if self._bar_lines.get(at) != column:
+            return "invis"
+        return "single" if at + 1 < len(self._marks) else self._last_line
+
+    def staff(self, columns: range, *, is_closed: bool) -> str:
         times, parts, run = self._times, list[str](), list[tuple[int, int]]()
         now, marks = times[columns.start], self._within(columns)
         # The bar line after the mark before may lie in this measure.
         for at in range(max(marks.start - 1, 0), marks.stop):
             line = self._bar_lines.get(at, -1)
-            has_line = columns.start < line <= columns.stop
+            has_line = columns.start < line <= columns.stop - is_closed
             following = self._marks[at + 1] if at + 1 < len(self._marks) else None
             end = min(following.column if following else columns.stop, columns.stop)
             until = times[line if has_line else end]
@@ -169,8 +180,7 @@ class _Layer:
                     parts.append(self._grouped(run, 0))
                     run = []
             if has_line:
-                form = "single" if following else self._last_line
-                parts += [_space(until - now), f'<barLine form="{form}"/>']
+                parts += [_space(until - now), f'<barLine form="{self.bar_line_before(line)}"/>']
                 now = until
         parts.append(_space(times[columns.stop] - now))
         return f'<staff n="{self._number}"><layer n="1">{"".join(parts)}</layer></staff>'

@@ -11,10 +11,12 @@ from gpualign.display.page.entries import Entry
 from gpualign.display.page.figures import Figure, message
 from gpualign.display.page.rendering import fragment, page
 
-MOST_BYTES, BYTES_WITH_FIGURES, BYTES_UNPACKED = 19_000_000, 16_000_000, 2_000_000
-MOST_ENTRIES, MOST_NOTES = 10_000, 120_000
+MOST_BYTES, BYTES_WITH_FIGURES, BYTES_UNPACKED = 19_000_000, 16_000_000, 1_000_000
+MOST_ENTRIES, MOST_NOTES = 10_000, 80_000
 """These bound the time that a page takes to write."""
-FEWEST_SYMBOLS, MOST_SYMBOLS = 200, 6_000
+FEWEST_SYMBOLS, MOST_SYMBOLS = 100, 6_000
+SHARES = 4
+"""Of the room that is left, a significant match gets this many times what another does."""
 MOST_OPEN = 40
 NO_ROOM = message("This page has no room for more music. gpualign compare shows any pair.")
 
@@ -33,7 +35,6 @@ class Section:
 def list_page(title: str, sections: Sequence[Section]) -> str:
     """Every list gets its first entry before any gets its second."""
     total = sum(section.count for section in sections)
-    symbols = min(max(MOST_NOTES // max(total, 1), FEWEST_SYMBOLS), MOST_SYMBOLS)
     size = notes = listed = 0
     shown: list[Section] = []
     for section, rank in _by_rank(sections):
@@ -41,6 +42,8 @@ def list_page(title: str, sections: Sequence[Section]) -> str:
             break
         if entry := next(section.entries, None):
             has_room = size < BYTES_WITH_FIGURES and notes < MOST_NOTES
+            share = (MOST_NOTES - notes) // (total - listed) * (1 if entry.is_weak else SHARES)
+            symbols = min(max(share, FEWEST_SYMBOLS), MOST_SYMBOLS)
             figure = entry.figure(symbols) if has_room else NO_ROOM
             notes, listed = notes + figure.notes, listed + 1
             is_open = not rank or (len(sections) == 1 and entry.is_brief and rank < MOST_OPEN)
