@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -48,6 +49,7 @@ def cluster(
     "('c':4.25,('a':0.5,'b':0.5):3.75);"
     """
     names = [] if names is None else list(map(str, names))
+    titles: list[str] = []
     if is_matrix_file(source):
         assert isinstance(source, str | os.PathLike)
         source, saved_names = read_matrix(Path(source))
@@ -60,13 +62,14 @@ def cluster(
         corpus = Corpus.of(source, options)
         check_count(count := len(corpus))
         names = names or corpus.names
+        titles = [corpus.name_and_title(index)[1] for index in range(count)]
         distances = (
             pdist(corpus, **options) if raw else 1 - pdist(corpus, similarity=True, **options)
         )
     names = names or list(map(str, range(1, count + 1)))
     if len(names) != count:
         raise GpualignError(f"there are {len(names):,} names for {count:,} melodies")
-    return clustering_of(distances, names, groups, cut)
+    return replace(clustering_of(distances, names, groups, cut), titles=titles)
 
 
 def is_matrix_file(source: object) -> bool:

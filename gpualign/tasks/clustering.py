@@ -1,6 +1,6 @@
 """The average-link tree and the principal axes of a collection: Mongeau & Sankoff, section 8."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,6 +36,8 @@ class Clustering:
     """For each melody, its place on the first three principal axes."""
     shares: Floats
     """How much of the variation the first one, two and three axes keep."""
+    titles: Sequence[str] = ()
+    """For each melody, its title or "". A matrix has none."""
 
     @cached_property
     def order(self) -> Ints:
