@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.cluster.hierarchy import dendrogram
 
-from gpualign.display.families import families_of, map_labels, tints_of
+from gpualign.display.families import families_of, full_names, map_labels, tints_of
 from gpualign.support.picture import FAINT
 from gpualign.support.text import printable
 from gpualign.tasks.clustering import Clustering
@@ -18,10 +18,8 @@ HEAT_MAP_CELLS = 2000
 
 
 def draw_tree(clustering: Clustering, ax: Axes) -> tuple[float, float]:
-    names, tints = (
-        [printable(name)[-150:] for name in clustering.names],
-        tints_of(families_of(clustering)),
-    )
+    names = [printable(name)[-150:] for name in full_names(clustering)]
+    tints = tints_of(families_of(clustering))
     groups = clustering.groups.tolist()
     for left, right in clustering.linkage[:, :2].astype(int).tolist():
         inside = groups[left] == groups[right] != 0
@@ -42,9 +40,8 @@ def draw_map(clustering: Clustering, ax: Axes) -> tuple[float, float]:
     ax.set(xlabel="first principal axis", ylabel="second", title=clustering.summary())
     ax.set_aspect("equal", "datalim")
     size = max(np.ptp(points, axis=0) * (1, 1.8)) or 1
-    for melody, text in map_labels(
-        clustering.names, families, points / size, LETTER_SHARES
-    ).items():
+    labels = map_labels(clustering, families, points / size, LETTER_SHARES)
+    for melody, text in labels.items():
         ax.annotate(
             printable(text), points[melody], (0, 5), textcoords="offset points", ha="center"
         )

@@ -1,6 +1,7 @@
 """The groups of a clustering as readers meet them: each with a name and a colour of its own."""
 
 from colorsys import hls_to_rgb
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -49,14 +50,23 @@ def tints_of(families: list[Family]) -> list[str]:
     return [tints[member] for member in range(len(tints))]
 
 
+def full_names(clustering: Clustering) -> list[str]:
+    pairs = zip_longest(clustering.titles, clustering.names)
+    return [f"{title} ({name})" if title and title != name else name for title, name in pairs]
+
+
 def map_labels(
-    names: list[str], families: list[Family], points: Floats, letter: tuple[float, float]
+    clustering: Clustering, families: list[Family], points: Floats, letter: tuple[float, float]
 ) -> dict[int, str]:
     """By melody, the labels that fit without overlapping, where `letter` is the size of a letter.
 
     A label stands above its point. Each group's goes to the member where it hides the fewest
     others, and the largest groups choose first. On a small map every melody is named.
     """
+    names = [
+        title or name.rpartition("/")[2]
+        for title, name in zip_longest(clustering.titles, clustering.names)
+    ]
     ranked = sorted(families, key=lambda family: -len(family.members))[:MOST_LABELS]
     wanted = [
         (f.members[:MEMBERS_TRIED], [f"{f.number}: {_short(names[f.members[0]])}", str(f.number)])
@@ -85,7 +95,6 @@ def map_labels(
 
 
 def _short(name: str) -> str:
-    name = name.rpartition("/")[2] or "untitled"
     return name if len(name) <= LABEL_LETTERS else name[: LABEL_LETTERS - 1] + "…"
 
 

@@ -103,6 +103,13 @@ def python(code, *arguments, **options):
     )
 
 
+@pytest.mark.parametrize("words", [["--help"], ["batch", str(QUERY), str(QUERY)]])
+def test_only_pictures_and_pages_import_their_libraries(words):
+    code = f"import sys, gpualign.cli as c\nc.cli({words}, standalone_mode=False)"
+    modules = python(code + "\nprint(*sys.modules)", check=True).stdout.split()
+    assert not {"verovio", "starlette", "uvicorn", "matplotlib", "jinja2"} & set(modules)
+
+
 def test_help_imports_neither_numba_nor_cupy():
     code = "import sys, gpualign.cli as c\nc.cli(['--help'], standalone_mode=False)"
     code += "\nprint(*sys.modules)"

@@ -15,7 +15,7 @@ def records(result):
     return json.loads(result.stdout)
 
 
-@pytest.mark.parametrize("name", ["copy.csv", "copy.mid"])
+@pytest.mark.parametrize("name", ["copy.csv", "copy.mid", "copy.musicxml"])
 def test_what_show_writes_reads_back_the_same(run, tmp_path, name):
     for source in (QUERY, "C4:1/3 D:1/3 E:1/3 r:1/4 G:3/4 C5:2"):
         assert run("show", source, "-o", tmp_path / name).exit_code == 0

@@ -149,7 +149,7 @@ def test_linked_notes_stand_one_above_the_other_in_any_rhythm(a, b, mode):
 
 def test_each_kind_of_difference_has_its_colour():
     a, b = "C4 D E F G A B C:2 D E F G", "D4 E F G A5 B4 C#5:3/2 D D E F# G A"
-    upper, _ = staves(ga.engrave(ga.align(a, b, equal_time=False)))
+    upper, _ = staves(ga.engrave(ga.align(a, b)))
     kinds = {2: "other pitch", 4: "other octave", 6: "other length", 7: "split or merged"}
     assert [colour for *_, colour in upper] == [
         COLOURS[kinds.get(n, "same note")] for n in range(12)

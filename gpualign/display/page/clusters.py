@@ -3,7 +3,7 @@
 import numpy as np
 from markupsafe import Markup
 
-from gpualign.display.families import families_of, map_labels, tints_of
+from gpualign.display.families import families_of, full_names, map_labels, tints_of
 from gpualign.display.page.rendering import HERE, SCRIPTS, page
 from gpualign.display.plots import image_of, plot
 from gpualign.tasks.clustering import Clustering
@@ -19,12 +19,14 @@ def cluster_page(clustering: Clustering, title: str) -> str:
     families, count = families_of(clustering), len(clustering.names)
     listed = min(NEIGHBOURS, count - 1, MOST_NEIGHBOURS_LISTED // count)
     letters = NAME_BYTES // (count * (listed + 2))
-    names = [name if len(name) <= letters else "…" + name[-letters:] for name in clustering.names]
+    names = [
+        name if len(name) <= letters else "…" + name[-letters:] for name in full_names(clustering)
+    ]
     points = clustering.coordinates[:, :2]
     spans = np.ptp(points, axis=0)
     shares = np.where(spans, (points - points.min(axis=0)) / np.where(spans, spans, 1), 0.5)
     labels = {
-        screen: map_labels(names, families, shares * pixels, LETTER_PIXELS)
+        screen: map_labels(clustering, families, shares * pixels, LETTER_PIXELS)
         for screen, pixels in MAP_PIXELS.items()
     }
     return page(
