@@ -61,7 +61,8 @@ def map_labels(
     """By melody, the labels that fit without overlapping, where `letter` is the size of a letter.
 
     A label stands above its point. Each group's goes to the member where it hides the fewest
-    others, and the largest groups choose first. On a small map every melody is named.
+    others, and the largest groups choose first. On a small map every melody is named, and on a
+    narrow one groups have only their numbers.
     """
     names = [
         title or name.rpartition("/")[2]
@@ -79,6 +80,8 @@ def map_labels(
             for f in ranked
             for n in range(1, len(f.members))
         )
+    elif np.ptp(points[:, 0]) < 2 * LABEL_LETTERS * letter[0]:
+        wanted = [(members, texts[1:]) for members, texts in wanted]
     labels, middles, reaches = dict[int, str](), np.empty((0, 2)), np.empty((0, 2))
     for members, texts in wanted:
         places = points[members] + (0, 0.8 * letter[1])

@@ -19,6 +19,8 @@ from gpualign.support.picture import GREY, INK
 QUARTER = 96
 NARROWEST, USUAL, WIDEST = 24, 48, 192
 """The time between two columns, where `QUARTER` is a quarter note."""
+USUAL_COLUMNS = 18
+"""Longer measures would leave some systems crowded and others nearly empty."""
 _DURATIONS = ("breve", "1", "2", "4", "8", "16", "32", "64", "128")
 _ACCIDENTALS = ("ff", "f", "n", "s", "x")
 
@@ -104,8 +106,9 @@ def _measures(layers: list["_Layer"], count: int, most: int) -> Iterator[range]:
     start = 0
     while start < count:
         within = range(start + 1, min(start + most, count) + 1)
-        stop = next((column for column in within if column == count or merit(column) == 3), None)
-        stop = stop or max(reversed(within[most // 3 :]), key=merit)
+        usual, late = within[:USUAL_COLUMNS], within[min(most, USUAL_COLUMNS) // 3 :]
+        stop = next((column for column in usual if column == count or merit(column) == 3), None)
+        stop = stop or max(late, key=lambda c: (merit(c) > 0, -max(c - usual[-1], 0), merit(c), c))
         yield range(start, stop)
         start = stop
 

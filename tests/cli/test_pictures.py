@@ -64,6 +64,12 @@ def test_compare_and_show_write_notation(run, corpus, tmp_path):
     assert "cannot write a .svg" in run("batch", corpus, QUERY, "-o", tmp_path / "a.svg").stderr
 
 
+def test_a_notebook_shows_notation_first_and_the_piano_roll_below():
+    notation, _, roll = ga.compare(QUERY, MATCH)._repr_html_().partition("Piano roll")
+    assert "notehead" in notation
+    assert "<svg" in roll
+
+
 def test_a_long_piano_roll_wraps_with_linked_notes_in_line():
     tune = ga.Melody.from_notes([(60 + n * n % 11, 1 + n % 2) for n in range(200)])
     rows = ga.align(tune, tune[20:]).pictures(600)

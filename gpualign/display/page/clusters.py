@@ -11,7 +11,7 @@ from gpualign.tasks.clustering import Clustering
 MAP_PIXELS = {"wide": (900, 520), "narrow": (330, 330)}
 LETTER_PIXELS = 7.2, 19
 NEIGHBOURS, MOST_NEIGHBOURS_LISTED = 3, 30_000
-NAME_BYTES = 4_000_000
+NAME_BYTES = 3_000_000
 """The names are cut short where they would take more than this."""
 
 

@@ -96,9 +96,10 @@ def passage_entry(passage: Trace, number: int) -> Entry:
     if not (isinstance(passage, Alignment) and passage.span_a and passage.span_b):
         return entry
     first, second = (_bars(span).capitalize() for span in (passage.span_a, passage.span_b))
+    a, b = name_of(passage.a), name_of(passage.b)
     return entry._replace(
-        title=f"{first} of {name_of(passage.a)}",
-        match=f"and {second.lower()} of {name_of(passage.b)}",
+        title=f"{first} and {second.lower()}",
+        match=f"of {a}" if a == b else f"of {a} and of {b}",
         scores={"similarity": shown(passage.similarity), "quality": shown(passage.quality)},
         figure=partial(trace_figure, passage, names=(first, second)),
         details=[passage.b.part, "inversion" * (getattr(passage, "form", "") == "inversion")],

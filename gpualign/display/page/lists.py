@@ -12,7 +12,7 @@ from gpualign.display.page.figures import Figure, message
 from gpualign.display.page.rendering import fragment, page
 
 MOST_BYTES, BYTES_WITH_FIGURES, BYTES_UNPACKED = 19_000_000, 16_000_000, 1_000_000
-MOST_ENTRIES, MOST_NOTES = 10_000, 80_000
+MOST_ENTRIES, MOST_NOTES = 10_000, 68_000
 """These bound the time that a page takes to write."""
 FEWEST_SYMBOLS, MOST_SYMBOLS = 100, 6_000
 SHARES = 4

@@ -10,7 +10,7 @@ from gpualign.display.page.rendering import HERE, SCRIPTS, fragment, page
 from gpualign.io.formats import SUFFIXES
 
 SYMBOLS = 4_200
-NOTES_AT_ONCE = 100
+NOTES_AT_ONCE = 30
 """So many are engraved with a list. The page asks for the other figures as they come into view."""
 KEYBOARD = range(55, 85)
 LENGTHS = {
