@@ -101,7 +101,8 @@ def main(every, cache):
     files_by_kind = defaultdict(Counter)
     for path in paths:
         name, peer = str(path.relative_to(CORPUS)), peer_reading(path, cache)
-        # music21 leaves cycles behind, whose collection must not count as our time.
+        # Neither reader is charged for freeing its result, which for music21 takes a collection.
+        sheet = score = None
         gc.collect(generation=2 if cache is None else 0)
         try:
             start = time.process_time()
@@ -123,7 +124,7 @@ def main(every, cache):
         print(*(f"  {name}" for name in list(files)[:12]), sep="\n")
     if cache is None:
         print(
-            f"{seconds:.1f} s against music21's {peer_seconds:.1f} s: {peer_seconds / seconds:.0f}×"
+            f"{seconds:.1f} s against music21's {peer_seconds:.1f} s: {peer_seconds / seconds:.1f}×"
         )
 
 
