@@ -6,6 +6,7 @@ from .corpus.collection import Corpus as Corpus
 from .corpus.indexing import IndexSummary as IndexSummary
 from .corpus.indexing import index as index
 from .corpus.loading import load as load
+from .display.notation import engrave as engrave
 from .display.plots import plot as plot
 from .display.saving import save as save
 from .display.tables import rows as rows
@@ -19,6 +20,7 @@ from .methods.tree.motive_search import Motive as Motive
 from .methods.tree.node import Node as Node
 from .model.key import key_of as key_of
 from .model.weights import Model as Model
+from .server.serving import serve as serve
 from .support.errors import GpualignError as GpualignError
 from .tasks.cluster import cluster as cluster
 from .tasks.clustering import Clustering as Clustering

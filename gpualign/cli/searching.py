@@ -29,6 +29,7 @@ from gpualign.tasks.options import (
     Inversion,
     MaxEvalue,
     Options,
+    Pieces,
     Prefilter,
     ThemeOptions,
     ThemeThreshold,
@@ -100,12 +101,19 @@ def batch(
 @click.argument("themes", metavar="THEME...", type=INPUT, nargs=-1, required=True)
 @group(
     "options",
-    flags(ThemeOptions, inversion=Inversion, threshold=ThemeThreshold, max_evalue=MaxEvalue),
+    flags(
+        ThemeOptions,
+        inversion=Inversion,
+        threshold=ThemeThreshold,
+        max_evalue=MaxEvalue,
+        pieces=Pieces,
+    ),
     checked,
 )
 @reading
 @_reading_queries
 @printing
+@html
 def find(
     corpus: str,
     themes: tuple[str, ...],
@@ -113,6 +121,7 @@ def find(
     read: ReadOptions,
     query_read: ReadOptions,
     printer: Printer,
+    html: Path | None,
 ) -> None:
     """List every occurrence of each theme, in any voice, in score order.
 
@@ -124,6 +133,9 @@ def find(
 
     asked = _queries(themes, read | query_read, options)
     found = ga.find(corpus_at(corpus, read, options), asked, **options)  # type: ignore[misc]
+    if html:
+        title = f"Occurrences in {Path(corpus).resolve().name}"
+        ga.save(found, html, format="html", title=title)
     rows = (
         with_texts(row) | {"beat": f"{row['beat']:g}"} if printer.format == "table" else row
         for row in each_row(found)
