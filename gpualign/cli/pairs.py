@@ -72,9 +72,9 @@ def motifs(
     printer: Printer,
     html: Path | None,
 ) -> None:
-    """List the passages that recur in FILE, or that it shares with OTHER.
+    """List the passages that recur, or that two files share.
 
-    In one file, passages that another part or voice imitates are listed too, as in a
+    With FILE alone, passages that another part or voice imitates are listed too, as in a
     canon. With --method tree, list the recurring subtrees instead.
     """
     from gpualign.display.tables import motif_table
@@ -103,7 +103,7 @@ def motifs(
 @reading
 @printing
 def show(file: str, tree: bool, options: TreeOptions, read: ReadOptions, printer: Printer) -> None:
-    """Show the melody of a file as it was read, and list its other lines.
+    """Show a melody as it was read, and list its other lines.
 
     With --output NAME.svg, engrave it. With NAME.musicxml, NAME.mid or NAME.csv, write a file that
     reads back as the same melody.

@@ -37,7 +37,11 @@ CorpusLike = Union["Corpus", MelodyLike, Iterable[MelodyLike]]
 
 
 class Corpus(Sequence[Melody]):
-    """Melodies, read once and packed. Keep one to search it many times."""
+    """Melodies, read once and packed. Keep one to search it many times.
+
+    It is a sequence that is also indexed by name. `names` lists the melodies, and `skipped` the
+    files that gave none.
+    """
 
     @public
     def __init__(self, source: CorpusLike, **options: Unpack[CorpusOptions]) -> None:

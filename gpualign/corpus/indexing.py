@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 
 class IndexSummary(NamedTuple):
+    """How many melodies and files an index holds, and which files gave no melody."""
+
     melodies: int
     files: int
     unchanged: int

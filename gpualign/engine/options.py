@@ -7,7 +7,7 @@ from gpualign.support.options import Option, WorkOptions
 
 
 class LocalExecution(WorkOptions, total=False):
-    backend: Annotated[Literal["auto", BackendName], Option("Where to compute.", "auto")]
+    backend: Annotated[Literal["auto", BackendName], Option("Where to compute; all agree.", "auto")]
 
 
 class Execution(LocalExecution, total=False):

@@ -70,6 +70,7 @@ class Hit:
 
     @property
     def melody(self) -> Melody:
+        """The piece that matched."""
         return self._origin.corpus[self.index]
 
     @cached_property

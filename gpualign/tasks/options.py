@@ -45,10 +45,10 @@ ThemeThreshold = Annotated[
 ]
 MaxEvalue = Annotated[
     float | None,
-    Option("List hits that chance would give at most this often.", least=1e-300, metavar="E"),
+    Option("List hits whose E-value is at most this, such as 0.01.", least=1e-300, metavar="E"),
 ]
 Pieces = Annotated[
-    int | None, Option("Go through only the best so many pieces for each form.", least=1)
+    int | None, Option("List occurrences only in the best N pieces for each form.", least=1)
 ]
 Inversion = Annotated[bool, Option("Also seek the theme with its intervals mirrored.", False)]
 CopyThreshold = Annotated[

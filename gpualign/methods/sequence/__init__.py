@@ -8,6 +8,9 @@ DEFAULT_K2 = 0.05
 
 
 class SequenceOptions(TypedDict, total=False):
-    k2: Annotated[float | None, Option("Local mode: the higher, the longer a passage.", DEFAULT_K2)]
+    k2: Annotated[
+        float | None,
+        Option("Local mode: the reward for length; more gives longer passages.", DEFAULT_K2),
+    ]
     max_group: Annotated[int | None, Option("Link a note to at most this many notes.", least=1)]
-    equal_time: Annotated[bool, Option("Scale two melodies to one total length.", False)]
+    equal_time: Annotated[bool, Option("Scale both melodies to the same total length.", False)]

@@ -80,6 +80,7 @@ class Alignment(Trace):
 
     @cached_property
     def span_b(self) -> Span | None:
+        """The aligned stretch of `b`, or None if nothing matches."""
         notes = self.steps and range(self.steps[0].b.start, self.steps[-1].b.stop)
         return Span.of(self.b, notes) if notes else None
 

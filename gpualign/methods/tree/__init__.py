@@ -12,5 +12,5 @@ class TreeOptions(TypedDict, total=False):
     prune: Annotated[
         Pruning | int | None, Option("Trees: prune to none, full, 5, 6 or 7.", "5", metavar="LEVEL")
     ]
-    labels: Annotated[Labels | None, Option("Trees: what leaves hold.", "interval")]
+    labels: Annotated[Labels | None, Option("Trees: what labels a leaf.", "interval")]
     polyphonic: Annotated[bool, Option("Trees: leaves hold whole chords.", False)]
