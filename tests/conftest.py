@@ -39,7 +39,7 @@ def backend(request):
 
 @pytest.fixture(scope="session")
 def datasets():
-    """The folder of public data sets described in docs/benchmarks.md, which are not shipped."""
+    """The folder of public data sets described in docs/figures.md, which are not shipped."""
     from bench.datasets import DATA
 
     if not DATA.is_dir():
