@@ -86,8 +86,9 @@ def test_auto_drops_the_gpu_and_gives_the_cpus_result(index, fault, method):
     with faulty(fault):
         result = batch(index, "--method", method)
     assert result.stdout == batch(index, "--method", method, "--backend", "cpu").stdout
-    (line,) = lines_about_gpus(result)
-    assert line.endswith("so the job runs on the CPU.")
+    assert [line[-27:] for line in lines_about_gpus(result)] == ["so the job runs on the CPU."], (
+        result.stderr
+    )
     assert ("Back end: cuda" in result.stderr) == (fault == "fails later")
 
 
