@@ -88,7 +88,7 @@ class Method(ABC, Generic[E]):
 
     @property
     def ignores(self) -> set[str]:
-        """Which of key, tempo, rests, meter and chords can never change a score."""
+        """Which of pitch, key, tempo, rests, meter and chords can never change a score."""
         return set()
 
     def found_mode(self, mode: Mode) -> FoundMode:

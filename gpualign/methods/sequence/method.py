@@ -124,6 +124,7 @@ class MongeauSankoff(Method[EncodedMelodies]):
             "rests": model.rest == "join",
             "meter": "accent" not in model.marks,
             "chords": True,
+            "pitch": not any(model.semitone_weights) and not model.marks,
         }
         return {name for name, ignored in holds.items() if ignored}
 
@@ -200,6 +201,6 @@ class MongeauSankoff(Method[EncodedMelodies]):
         return self.model, list(moves_for(self.model))
 
     def features(self, melodies: Packed) -> "csr_array":
-        if not any(self.model.semitone_weights) and not self.model.marks:
+        if "pitch" in self.ignores:
             raise GpualignError("the prefilter looks at pitch, which this model ignores")
         return super().features(melodies)
