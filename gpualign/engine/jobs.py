@@ -85,7 +85,7 @@ def _outcomes(
     )
     floors = Floors(len(queries), len(targets), job.keep.top, least)
     with (
-        _workers(job, execution, work) as (limit, run),
+        workers(job, execution, work) as (limit, run),
         progress("Comparing", work.cells) as advance,
     ):
         if prefilter:
@@ -106,13 +106,14 @@ def _outcomes(
 
 
 @contextmanager
-def _workers(job: Job, execution: Execution, work: Workload) -> Iterator[tuple[TileSize, Runner]]:
+def workers(job: Job, execution: Execution, work: Workload) -> Iterator[tuple[TileSize, Runner]]:
+    """The size of tile that suits this machine or the cluster, and the means to run tiles."""
     name = execution.get("backend")
     if client := execution.get("client"):
         from gpualign.engine.remote import remote_workers
 
-        with remote_workers(client, job, name, work) as workers:
-            yield workers
+        with remote_workers(client, job, name, work) as remote:
+            yield remote
         return
     backend = choose_backend(name, job.method.kernels, work)
     log.info("Back end: %s.", backend.name)

@@ -98,7 +98,7 @@ def _run(
 
     def on_cluster(key: object, value: object) -> Any:
         # Unlike scattered data, a task's result is made again when the worker that held it dies.
-        if key not in sent:
+        if key is None or key not in sent:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
                 sent[key] = client.submit(partial(_itself, value), pure=False)

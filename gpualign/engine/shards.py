@@ -22,10 +22,12 @@ BYTES_FOR_A_SEGMENT = 1 << 27
 class Shard:
     """Some consecutive segments of a collection. It pickles as just their items."""
 
-    def __init__(self, collection: Collection, segments: range, method: Scorer) -> None:
+    def __init__(
+        self, collection: Collection, segments: range, method: Scorer, *, shared: bool = True
+    ) -> None:
         self.first, self.stop = collection.segment_starts[[segments.start, segments.stop]].tolist()
-        self.key = id(collection), segments
-        """Tells the shards of one job apart, even if one is evicted and made again."""
+        self.key = (id(collection), segments) if shared else None
+        """Tells the shards of a job apart, even if one is made again. None if one tile has it."""
         self._collection: Collection = proxy(collection)
         self._segments, self._method, self._lock = segments, method, Lock()
         self._items: list[Opaque] = []
