@@ -12,6 +12,7 @@ from gpualign.support.errors import GpualignError, attempt
 from gpualign.transcribe.keyboard import instruments_of
 from gpualign.transcribe.notate import notate
 from gpualign.transcribe.parts import asked_for, label_of, named
+from gpualign.transcribe.pedal import without_pedal
 from gpualign.transcribe.separation import NO_VOICE, separated
 from gpualign.transcribe.skyline import layers_of, skyline
 from gpualign.transcribe.voice import Voice, merged, selected
@@ -81,6 +82,7 @@ def _written_voices(part: Part) -> list[Part]:
 
 
 def _separated_voices(part: Part, engraved: bool, label: str) -> Iterator[Voice]:
+    part = part if engraved else without_pedal(part)
     numbers = separated(part, engraved)
     sizes = np.bincount(numbers[numbers != NO_VOICE])
     voices = [selected(part, numbers == n) for n in np.flatnonzero(sizes >= SHORTEST_THEME)]

@@ -14,6 +14,7 @@ from gpualign.core.score import Part
 from gpualign.support.arrays import Bools, Floats, Ints, starts_of
 from gpualign.support.jit import jit
 from gpualign.transcribe.bass import bass_under
+from gpualign.transcribe.pedal import without_pedal
 from gpualign.transcribe.voice import Voice, selected
 
 # In quarter notes. A player's chord may be spread over just less than a 32nd note.
@@ -61,6 +62,7 @@ def skyline(part: Part, engraved: bool, origin: str) -> Voice:
     """The melody of a part. A single voice keeps all its notes, however they overlap."""
     if not _overlaps(np.ascontiguousarray(part.onsets), np.ascontiguousarray(part.ends)):
         return Voice.of(part, origin)
+    part = part if engraved else without_pedal(part)
     tops, groups, depths = layers = layers_of(part, engraved)
     pitches = part.pitches.astype(np.int64)
     below = pitches < pitches[tops[groups]]
