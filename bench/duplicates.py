@@ -3,18 +3,15 @@
     python -m bench.duplicates copies       copies recovered, and tunes joined
     python -m bench.duplicates borrowing    borrowed passages traced to their source
     python -m bench.duplicates prefilter    recall among many tunes [--tunes 100000]
-    python -m bench.duplicates memory       peak memory of dedupe [--tunes 20000]
 
 Large corpora are filled with tunes from a Markov chain that is trained on the real ones, so that
 they share the real tunes' common n-grams.
 """
 
 import argparse
-import tempfile
 from collections import Counter
 from dataclasses import replace
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 
@@ -22,17 +19,13 @@ import gpualign as ga
 from bench.datasets import DATA
 from bench.performance import perform
 from bench.reading import read_melodies
-from bench.workloads import command
 from gpualign.backends.selection import Keep
 from gpualign.core.notation import REST, Tempo
-from gpualign.engine.gather import ranked
-from gpualign.engine.jobs import blocks
 from gpualign.engine.prefilter import candidates
 from gpualign.engine.tiles import Job
 from gpualign.io.midi.write import midi_bytes
 from gpualign.methods import method_for
 from gpualign.tasks.dedupe import DEFAULT_MODEL
-from gpualign.tasks.options import COPY_THRESHOLD
 
 KINDS = ("transposed", "re-timed", "performed", "free time")
 
@@ -123,17 +116,17 @@ def report_prefilter(rng, count):
     real = [*tunes, *(copy_of(tune, kind, rng) for tune in tunes for kind in KINDS[2:])]
     corpus = ga.Corpus([*real, *invented(tunes, count - len(real), 200, rng)])
 
-    def pairs(corpus, prefilter):
-        """Those among the real tunes. All invented ones come after, and so compete with each."""
-        options = {"keep": Keep(threshold=COPY_THRESHOLD), "prefilter": prefilter}
-        found = blocks(method_for({"model": DEFAULT_MODEL}), corpus, None, {}, **options)
-        rows, columns, *_ = ranked(found, corpus.name_ranks, None)
-        return {pair for pair in zip(rows, columns, strict=True) if pair[1] < len(real)}
-
     def recall(title, exhaustive, filtered):
         print(f"{title}: {len(exhaustive & filtered):,} of {len(exhaustive):,}", flush=True)
 
-    recall("duplicate pairs", pairs(ga.Corpus(real), False), pairs(corpus, True))
+    def pairs(corpus, prefilter):
+        groups = (sorted(group.indices) for group in ga.dedupe(corpus, prefilter=prefilter))
+        return {pair for group in groups for pair in combinations(group, 2)}
+
+    # The real tunes come last, so that all invented ones compete with each.
+    filtered = pairs([*corpus[len(real) :], *real], True)
+    filler = len(corpus) - len(real)
+    recall("duplicate pairs", pairs(real, False), {(a - filler, b - filler) for a, b in filtered})
 
     def hits(corpus, queries, **options):
         found = ga.search_many(corpus, queries, **options)
@@ -150,19 +143,10 @@ def report_prefilter(rng, count):
     recall("sources of 32 borrowed notes", {(n, n) for n in range(len(tunes))}, shortlisted)
 
 
-def report_memory(rng, count):
-    with tempfile.TemporaryDirectory() as folder:
-        index = Path(folder) / "tunes.index"
-        ga.Corpus(invented(nottingham(), count or 20_000, 64, rng)).save(index)
-        _, peak, _ = command("dedupe", index, runs=1)
-    print(f"peak resident memory: {peak:,.0f} MB")
-
-
 REPORTS = {
     "copies": report_copies,
     "borrowing": report_borrowing,
     "prefilter": report_prefilter,
-    "memory": report_memory,
 }
 
 if __name__ == "__main__":

@@ -46,5 +46,7 @@ from .tasks.pairwise import matrix as matrix
 from .tasks.pairwise import pdist as pdist
 from .tasks.search import search as search
 from .tasks.search import search_many as search_many
+from .tasks.split import Split as Split
+from .tasks.split import split as split
 
 __version__: str

@@ -1,14 +1,16 @@
 """The commands that compare a whole collection with itself."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 import gpualign as ga
 from gpualign.cli.command import INPUT, OUTPUT, PICTURE, Command
-from gpualign.cli.options import comparing, corpus_at, html, log, printing, reading
+from gpualign.cli.options import comparing, corpus_at, flags, group, html, log, printing, reading
 from gpualign.cli.output import Printer
 from gpualign.corpus.options import ReadOptions
+from gpualign.engine.options import Execution
 from gpualign.support.text import counted
 from gpualign.tasks import options as declared
 from gpualign.tasks.options import Options
@@ -36,7 +38,7 @@ def matrix(corpus: str, options: Options, read: ReadOptions, output: Path | None
 
 @click.command(cls=Command)
 @corpus_argument
-@comparing(threshold=declared.CopyThreshold, prefilter=declared.Prefilter)
+@comparing(threshold=declared.CopyThreshold, prefilter=declared.Candidates)
 @reading
 @printing
 def dedupe(corpus: str, options: Options, read: ReadOptions, printer: Printer) -> None:
@@ -53,6 +55,28 @@ def dedupe(corpus: str, options: Options, read: ReadOptions, printer: Printer) -
         printer.rows(ga.rows(groups), DUPLICATE_COLUMNS)
     spares = counted(sum(len(group.names) - 1 for group in groups), "spare copy", "spare copies")
     log.info("Found %s in %s.", spares, counted(len(groups), "group"))
+
+
+@click.command(cls=Command)
+@corpus_argument
+@group(
+    "options",
+    flags(Execution, sizes=declared.Sizes, seed=declared.Seed, prefilter=declared.Candidates),
+)
+@reading
+@printing
+def split(corpus: str, options: Any, read: ReadOptions, printer: Printer) -> None:
+    """Make train, validation and test sets that share no piece.
+
+    Copies, performances, variants and pieces that share a long passage go to the same set. No file
+    is changed. A run that is killed resumes when it is run again.
+    """
+    from gpualign.tasks.split import SPLIT_COLUMNS, shares_of
+
+    shares_of(options.get("sizes", declared.SET_SIZES))  # Before a large corpus is read.
+    found = ga.split(corpus_at(corpus, read, options), **options)
+    printer.rows(found.rows(), SPLIT_COLUMNS)
+    log.info("%s.", found.summary())
 
 
 @click.command(cls=Command)

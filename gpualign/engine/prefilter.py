@@ -1,4 +1,4 @@
-"""Picks the pairs that are worth aligning: those that share rare features. It can miss a match.
+"""Picks a query's targets by the rare features that they share with it. It can miss a match.
 
 A query looks up its features in an inverted index, rarest first, until it has visited `VISITS`
 entries, which keeps its cost the same however large the collection is.
@@ -12,12 +12,11 @@ from scipy.sparse import csr_array, vstack
 from gpualign.backends.problems import Pairs
 from gpualign.engine.interface import Collection
 from gpualign.engine.tiles import Job
-from gpualign.support.arrays import Ints, remaining_from
+from gpualign.support.arrays import Ints
 from gpualign.support.jit import jit
 
 VISITS = 30_000
 FEWEST_FEATURES = 6  # A query with fewer is aligned with everything.
-KEPT_FOR_DUPLICATES = 16
 KEPT_FOR_A_QUERY = 200
 KEPT_FOR_EACH_HIT = 10
 PAIRS_AT_ONCE = 1 << 19
@@ -32,24 +31,21 @@ def candidates(
         return vstack(list(map(job.method.features, collection.segments())), format="csr")
 
     chosen = np.arange(len(queries)) if chosen is None else chosen
-    allowed = chosen if job.triangle else np.arange(len(targets))
     kept = max(KEPT_FOR_A_QUERY, KEPT_FOR_EACH_HIT * (job.keep.top or 0))
-    kept = KEPT_FOR_DUPLICATES if job.triangle else kept
     features = features_of(queries)[chosen]
-    index = _InvertedIndex(features if job.triangle else features_of(targets))
-    sizes = remaining_from(targets.sizes[allowed])
+    index = _InvertedIndex(features_of(targets))
+    everything, size = np.arange(len(targets)), float(targets.sizes.sum())
 
     found: list[Ints] = []
     held, cells = 0, 0.0
     for row, query in enumerate(chosen.tolist()):
-        first = row + 1 if job.triangle else 0
         own = features.indices[features.indptr[row] : features.indptr[row + 1]]
-        if len(own) < FEWEST_FEATURES or len(allowed) - first <= kept:
-            found.append(allowed[first:])
+        if len(own) < FEWEST_FEATURES or len(targets) <= kept:
+            found.append(everything)
         else:
-            found.append(allowed[index.best(own, first, kept, indexed=job.triangle)])
+            found.append(index.best(own, kept))
         held += len(found[-1])
-        cells += float(queries.sizes[query]) * float(sizes[first]) * job.method.passes
+        cells += float(queries.sizes[query]) * size * job.method.passes
         if held >= PAIRS_AT_ONCE or row + 1 == len(chosen):
             rows = chosen[row + 1 - len(found) : row + 1].repeat([len(each) for each in found])
             yield Pairs(rows.astype(np.int32), np.concatenate(found).astype(np.int32)), cells
@@ -65,22 +61,20 @@ class _InvertedIndex:
         self._counts = np.diff(self._starts)
         self._scores, self._visited = np.zeros(count, np.int64), np.empty(count, np.int64)
 
-    def best(self, features: Ints, first: int, kept: int, *, indexed: bool) -> Ints:
-        """From `first` on, the `kept` items that share the most, and all that share half."""
-        features = features[self._counts[features] > indexed]
+    def best(self, features: Ints, kept: int) -> Ints:
+        """The `kept` items that share the most, and all that share half."""
+        features = features[self._counts[features] > 0]
         features = features[np.argsort(self._counts[features], kind="stable")].astype(np.int64)
         features = features[
             : max(self._counts[features].cumsum().searchsorted(VISITS), FEWEST_FEATURES)
         ]
         weights = (1 + 16 * np.log2(len(self._scores) / self._counts[features])).astype(np.int64)
-        count = _tally(
-            features, weights, self._starts, self._items, first, self._scores, self._visited
-        )
+        count = _tally(features, weights, self._starts, self._items, self._scores, self._visited)
         visited = self._visited[:count]
         scores = self._scores[visited]
         self._scores[visited] = 0
         if count <= kept:
-            return visited
+            return visited.copy()
         # Ties go to the earlier item.
         standing = scores * len(self._scores) - visited
         wanted = standing >= np.partition(standing, -kept)[-kept]
@@ -93,7 +87,6 @@ def _tally(
     weights: Ints,
     starts: Ints,
     items: Ints,
-    first: int,
     scores: Ints,
     visited: Ints,
 ) -> int:
@@ -101,10 +94,7 @@ def _tally(
     count = 0
     for number in range(len(features)):
         feature, weight = features[number], weights[number]
-        for place in range(starts[feature + 1] - 1, starts[feature] - 1, -1):
-            item = items[place]
-            if item < first:
-                break
+        for item in items[starts[feature] : starts[feature + 1]]:
             if not scores[item]:
                 visited[count] = item
                 count += 1

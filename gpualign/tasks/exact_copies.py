@@ -11,6 +11,7 @@ from gpualign.core.notation import REST, TICKS
 from gpualign.core.packed import Packed
 from gpualign.corpus.collection import Corpus
 from gpualign.corpus.loading import file_of, score_in
+from gpualign.methods.ngrams import distinct_figures
 from gpualign.methods.sequence.encoding import Scaling, encode
 from gpualign.model.weights import Model
 from gpualign.support.arrays import Bools, Floats, Ints
@@ -33,7 +34,11 @@ class Summary(NamedTuple):
     notes: Ints
     """With repeats counted once."""
     played_notes: Ints
+    figures: Floats
+    """The effective number of interval n-grams, which a loop or a sequence does not raise."""
     performed: Bools
+    chordal: Bools
+    """Whether the line is the skyline of a part with chords."""
     tolerance: Floats
     """The share of 1 − threshold by which a copy of this melody may differ."""
 
@@ -129,9 +134,18 @@ def _summary(melodies: Packed, ignores: set[str]) -> Summary:
     )
     forms = encode(melodies, Model.load("copies"), Scaling.NONE)
     once = forms.written.sizes[forms.summaries.folded]
+    figures, performed = distinct_figures(melodies), melodies["played"].sizes > 0
     looped = forms.sizes >= once * np.interp(once, RIFF_NOTES, RIFF_PLAYS, right=np.inf)
+    # Slips keep a performed riff from folding, but add little to its figures.
+    looped |= performed & (figures < np.minimum(RIFF_NOTES[0], forms.sizes / RIFF_PLAYS[1]))
     for melody in np.flatnonzero(looped).tolist():
         tolerance[melody] *= _is_whole_piece(melodies.text("origin", melody))
     return Summary(
-        np.array(digests, "S16"), once, forms.sizes, melodies["played"].sizes > 0, tolerance
+        np.array(digests, "S16"),
+        once,
+        forms.sizes,
+        figures,
+        performed,
+        melodies["chords"].sizes > 0,
+        tolerance,
     )

@@ -1,5 +1,6 @@
 """The options of the public functions, from which the commands' options are made."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from gpualign.corpus.options import ReadOptions
@@ -9,6 +10,7 @@ from gpualign.support.options import Option
 
 DEFAULT_TOP = 10
 COPY_THRESHOLD = 0.85
+SET_SIZES = "0.8,0.1,0.1"
 
 
 class PairOptions(MethodOptions, ReadOptions, LocalExecution, total=False):
@@ -17,6 +19,10 @@ class PairOptions(MethodOptions, ReadOptions, LocalExecution, total=False):
 
 class Options(PairOptions, Execution, total=False):
     """For many pairs."""
+
+
+class SplitOptions(ReadOptions, Execution, total=False):
+    """For a task that chooses its own methods."""
 
 
 class ThemeOptions(Execution, total=False):
@@ -52,8 +58,23 @@ Pieces = Annotated[
 ]
 Inversion = Annotated[bool, Option("Also seek the theme with its intervals mirrored.", False)]
 CopyThreshold = Annotated[
-    float, Option("How similar a copy must be.", COPY_THRESHOLD, least=0.001, most=1)
+    float | None,
+    Option(
+        f"How similar a copy must be. Unless it is given: {COPY_THRESHOLD}, or, for a performance, "
+        "far above chance in its pitches.",
+        least=0.001,
+        most=1,
+    ),
 ]
+Candidates = Annotated[
+    bool | None,
+    Option("Align only pairs that share rare interval n-grams; the default for a large corpus."),
+]
+Sizes = Annotated[
+    str | Sequence[float],
+    Option("The shares of train, validation and test.", SET_SIZES, metavar="X,X,X"),
+]
+Seed = Annotated[int, Option("Another seed gives another split.", 0, least=0)]
 Prefilter = Annotated[
     bool, Option("Align only pairs that share rare interval n-grams; not exhaustive.", False)
 ]

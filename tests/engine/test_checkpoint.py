@@ -12,7 +12,9 @@ import gpualign as ga
 from gpualign.cli import cli
 from gpualign.engine import checkpoint, gather, jobs
 from gpualign.methods import method_for
+from gpualign.tasks.copy_links import CopyFinder
 from tests.corpora import altered, example_index, random_tunes, segmented, small_tiles
+from tests.pianos import piano_piece, versions
 
 TUNES = random_tunes(30)
 FINISHED = 9
@@ -153,4 +155,23 @@ def test_a_killed_command_leaves_no_result_and_resumes(command, tmp_path):
     assert not output.exists()
     assert "Resuming from 5 " in CliRunner().invoke(cli, [*words, "-o", str(output)]).stderr
     assert output.read_text() == CliRunner().invoke(cli, words).stdout
+    assert not any(checkpoint.folder().iterdir())
+
+
+@pytest.mark.parametrize("task", [ga.dedupe, ga.split])
+def test_all_finished_stages_of_a_task_are_resumed(task, computed, monkeypatch):
+    corpus = ga.Corpus([*TUNES, *versions(piano_piece(0), 0)])
+    expected, tiles = task(corpus, prefilter=True), len(computed)
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoint, "TILES_WAITING", 10**6)
+        patch.setattr(CopyFinder, "complete", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            task(corpus, prefilter=True)
+    assert len(list(checkpoint.folder().iterdir())) > 1
+    assert task(corpus, prefilter=True) == expected
+    assert len(computed) == 2 * tiles
     assert not any(checkpoint.folder().iterdir())

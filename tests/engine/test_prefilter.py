@@ -1,10 +1,12 @@
+import numpy as np
 import pytest
 
 import gpualign as ga
-from gpualign.backends.selection import Keep
-from gpualign.engine import prefilter
-from gpualign.engine.tiles import Job
-from gpualign.methods import method_for
+from bench.cleaning import edited
+from gpualign.core.packed import Packed
+from gpualign.engine import neighbours, prefilter
+from gpualign.methods.ngrams import sketches
+from gpualign.tasks import copy_links
 from tests.corpora import altered, random_tunes, segmented
 
 TUNES = random_tunes(400)
@@ -23,18 +25,33 @@ def test_it_finds_the_groups_that_the_exhaustive_search_finds():
     assert len(groups) > len(COPIES) / 2
 
 
-def test_candidates_are_few_and_each_comes_once():
-    corpus, job = segmented(TUNES, 4000), Job(method_for({}), Keep(), True)
-    lists = prefilter.candidates(job, corpus, corpus, None)
-    pairs = [pair for each, _ in lists for pair in zip(*each, strict=True)]
-    assert len(set(pairs)) == len(pairs) <= prefilter.KEPT_FOR_DUPLICATES * len(TUNES)
-    assert all(query < target for query, target in pairs)
+def test_candidates_are_few_and_each_comes_once(monkeypatch):
+    features = sketches(Packed.of(TUNES), 16)
+    pairs = list(zip(*neighbours.neighbours(features, 1), strict=True))
+    assert 0 < len(set(pairs)) == len(pairs) <= (neighbours.NEAREST + 1) * len(TUNES)
+    assert all(query > target for query, target in pairs)
+    monkeypatch.setattr(neighbours, "ITEMS_AT_ONCE", 64)
+    assert list(zip(*neighbours.neighbours(features, 2), strict=True)) == pairs
 
 
-def test_a_family_larger_than_the_shortlist_stays_whole():
-    (tune,) = random_tunes(1, seed=5, sizes=(100, 101))
-    family = [altered(tune, {place}, f"copy {place}") for place in range(60)]
-    assert [len(group.names) for group in ga.dedupe([*family, *TUNES], prefilter=True)] == [60]
+def test_a_family_of_500_stays_whole_though_it_has_branches():
+    rng, (tune,) = np.random.default_rng(0), random_tunes(1, seed=5, sizes=(100, 101))
+    branches = [edited(tune, 0.02, rng, "") for _ in range(10)]
+    family = [edited(branches[number // 50], 0.02, rng, str(number)) for number in range(500)]
+    groups = ga.dedupe(segmented([*family, *TUNES], 4000), prefilter=True)
+    assert [len(group.names) for group in groups] == [500]
+    assert min(groups[0].similarities) >= 0.85
+
+
+@pytest.mark.parametrize("task", [ga.dedupe, ga.split])
+def test_a_large_corpus_gets_candidates_and_a_notice(task, monkeypatch, caplog):
+    corpus = ga.Corpus([*TUNES, *COPIES])
+    monkeypatch.setattr(copy_links, "MOST_MELODIES", 100)
+    exhaustive = task(corpus, prefilter=False)
+    assert "recall" not in caplog.text
+    monkeypatch.setattr(copy_links, "blocks", None)
+    assert task(corpus) == exhaustive
+    assert "recall" in caplog.text
 
 
 @pytest.mark.parametrize(("mode", "notes"), [("within", 14), ("local", 14), ("within", 7)])
@@ -54,3 +71,5 @@ def test_melodies_with_no_ngrams_are_no_trouble():
 def test_a_model_that_ignores_pitch_is_refused():
     with pytest.raises(ga.GpualignError, match="looks at pitch"):
         ga.search(TUNES, TUNES[0], model="rhythm", prefilter=True)
+    with pytest.raises(ga.GpualignError, match="looks at pitch"):
+        ga.dedupe(TUNES, model="rhythm", prefilter=True)

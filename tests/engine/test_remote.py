@@ -20,6 +20,7 @@ from gpualign.engine.jobs import patches
 from gpualign.methods import method_for
 from tests.corpora import altered, example_index, random_tunes, segmented
 from tests.melodies import EXAMPLES
+from tests.pianos import piano_piece, versions
 
 distributed = pytest.importorskip("distributed")
 
@@ -60,7 +61,15 @@ def test_rankings_and_groups_are_the_same(client):
     assert ga.dedupe(CORPUS, prefilter=True, client=client) == ga.dedupe(CORPUS) != []
 
 
-@pytest.mark.parametrize("words", [["matrix"], ["dedupe"], ["batch", str(EXAMPLES / "query.mid")]])
+def test_performances_are_grouped_and_split_alike(client):
+    corpus = segmented([*TUNES, *versions(piano_piece(0), 0)])
+    assert ga.dedupe(corpus, client=client) == ga.dedupe(corpus) != []
+    assert ga.split(corpus, prefilter=True, client=client) == ga.split(corpus)
+
+
+@pytest.mark.parametrize(
+    "words", [["matrix"], ["dedupe"], ["split"], ["batch", str(EXAMPLES / "query.mid")]]
+)
 def test_commands_take_a_scheduler(client, words, tmp_path):
     words = [words[0], example_index(tmp_path), *words[1:]]
     result = CliRunner().invoke(cli, [*words, "--scheduler", client.scheduler.address])

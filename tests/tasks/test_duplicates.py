@@ -60,7 +60,7 @@ def test_plain_melodies_must_match_exactly():
 
 def test_exact_copies_are_never_aligned_with_each_other():
     corpus = ga.Corpus([TUNE.transposed(step % 12) for step in range(2000)])
-    assert len(duplicates.Grouper(corpus, {"key", "rests", "chords"}).to_compare) == 1
+    assert len(duplicates.Grouper(corpus, {"key", "rests", "chords"}, 0.85).to_compare) == 1
     assert [len(group.names) for group in ga.dedupe(corpus)] == [2000]
 
 
