@@ -13,7 +13,9 @@ class ReadOptions(TypedDict, total=False):
         Option("The part to read: its number from 1, its name, or all.", metavar="N|NAME|all"),
     ]
     key: Annotated[str | Key | None, Option("The key to assume, as in 'G minor'.", metavar="KEY")]
-    repeats: Annotated[bool | None, Option("Whether to play out a score's repeats; by default, only in ABC.")]
+    repeats: Annotated[
+        bool | None, Option("Whether to play out a score's repeats; by default, only in ABC.")
+    ]
 
 
 class CorpusOptions(ReadOptions, WorkOptions, total=False):
