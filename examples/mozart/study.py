@@ -20,12 +20,8 @@ for phrase in ga.Corpus(sys.argv[1]):
 pieces = [ga.Melody.from_notes(each, name=name) for name, each in notes.items()]
 
 found = ga.cluster(pieces, model="paper", equal_time=True, raw=True)
-for leaf, height in zip(found.order, found.joins(), strict=True):
-    mean = found.distances[leaf].sum() / (len(pieces) - 1)
-    print(
-        f"{found.names[leaf]:8} mean distance {mean:5.1f}"
-        + (f", joins at {height:.1f}" if height else "")
-    )
-print(
-    f"Two axes keep {found.shares[1]:.1%} of the variation, and three keep {found.shares[2]:.1%}."
-)
+for leaf, row in zip(found.order, found, strict=True):
+    mean, height = found.distances[leaf].sum() / (len(pieces) - 1), row["joins_at"]
+    joins = f", joins at {height:.1f}" if height else ""
+    print(f"{row['match']:8} mean distance {mean:5.1f}{joins}")
+print(found.summary())
