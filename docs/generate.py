@@ -23,12 +23,14 @@ MEMBERS = {
     "Alignment": "transposition span_a span_b matched_notes",
     "Clustering": "order newick",
     "Corpus": "with_lines path_of sizes save",
+    "Duplicates": "keep",
     "Hit": "melody alignment",
     "Key": "parse",
     "Melody": "from_notes from_pretty_midi to_pretty_midi notes lines seconds transposed inverted",
     "Meter": "parse",
     "Model": "load to_toml",
     "Node": "postorder",
+    "Split": "train validation test sizes",
 }
 """The methods and properties that are meant for users."""
 

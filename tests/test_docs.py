@@ -6,6 +6,7 @@ doctest. The commands of an `sh` block need the reader's own files, so they are 
 
 import doctest
 import re
+import runpy
 import shlex
 import shutil
 
@@ -66,6 +67,12 @@ def test_the_other_commands_have_options_that_exist(page):
     for line in re.findall(r"^gpualign (.*)", "".join(blocks_in(page, "sh")), re.M):
         name, *words = shlex.split(line, comments=True)
         cli.commands[name].make_context(name, words)
+
+
+def test_the_study_of_variations_runs(monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["study.py", str(EXAMPLES / "corpus" / "hymns")])
+    runpy.run_path(str(EXAMPLES / "mozart" / "study.py"))
+    assert capsys.readouterr().out.count("joins at") == 5
 
 
 def anchors_in(page):
