@@ -192,17 +192,16 @@ class Melody(Line):
             first = max(sum(mark.start <= zero for mark in marks) - 1, 0)
             return [m._replace(start=m.start - zero) for m in marks[first:] if m.start < end]
 
-        meters, tempos = in_force(self.meters), in_force(self.tempos)
-        if meters:
-            bars, into = divmod(-meters[0].start, meters[0].bar_ticks)
-            meters[0] = meters[0]._replace(start=-into, bar=meters[0].bar + bars)
+        meters, tempos = in_force(self._counted_meters()), in_force(self.tempos)
+        bars, into = divmod(-meters[0].start, meters[0].bar_ticks)
+        meters[0] = meters[0]._replace(start=-into, bar=meters[0].bar + bars)
         qpm, start, seconds = tempos[0]
         chords = self.chords[(notes.start <= self.chords[:, 0]) & (self.chords[:, 0] < notes.stop)]
-        return replace(
+        excerpt = replace(
             self,
             pitches=self.pitches[which],
             lengths=self.lengths[which],
-            meters=tuple(meters),
+            meters=tuple(meters) if self.meters else (),
             tempos=(Tempo(qpm, 0, seconds - start * 60 / (TICKS * qpm)), *tempos[1:]),
             played=None if self.played is None else self.played[which],
             chords=chords - (notes.start, 0),
@@ -210,6 +209,9 @@ class Melody(Line):
             bar_shifts=tuple(m for m in in_force(self.bar_shifts) if m.start < end - zero),
             others=(),
         )
+        # With no meter, bars are counted from the file's start, which an excerpt may not reach.
+        is_counted = excerpt._counted_meters() == tuple(meters)
+        return excerpt if is_counted else replace(excerpt, meters=tuple(meters))
 
     def transposed(self, semitones: int) -> Self:
         """The same melody, higher or lower, with the other lines of its piece."""

@@ -1,6 +1,7 @@
 """The commands that read a corpus in order to search it."""
 
 from dataclasses import fields, replace
+from itertools import groupby
 from pathlib import Path
 from typing import cast
 
@@ -128,6 +129,7 @@ def find(
     It finds tonal answers, changes of mode, augmentations and diminutions. CORPUS and THEME are as
     for batch.
     """
+    from gpualign.display.summaries import chance_hits
     from gpualign.display.tables import each_row
     from gpualign.methods.trace import with_texts
 
@@ -146,7 +148,9 @@ def find(
         *("E-value", "semitones", "values", "title"),
     )
     pieces = counted(len({each.match for each in found}), "piece")
-    printer.rows(rows, [each.name for each in fields(ga.Occurrence)], brief=brief)
+    by_theme = [list(group) for _, group in groupby(found, lambda each: each.query)]
+    columns = [each.name for each in fields(ga.Occurrence)]
+    printer.rows(rows, columns, brief=brief, closing=list(chance_hits(by_theme)))
     log.info("Found %s in %s.", counted(len(found), "occurrence"), pieces)
 
 

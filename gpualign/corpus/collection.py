@@ -101,10 +101,6 @@ class Corpus(Sequence[Melody]):
             )
         return source
 
-    @property
-    def has_other_lines(self) -> bool:
-        return any(segment.other_starts[-1] for segment in self.segments())
-
     def with_lines(self) -> "Corpus":
         """This corpus with every part and voice, which an index of version 1 does not hold.
 

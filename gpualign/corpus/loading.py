@@ -71,6 +71,8 @@ def melodies_in(source: MelodyLike, options: ReadOptions) -> tuple[list[Melody],
             source = replace(main, others=tuple(others))
         return [source], []
     tunes, part = _tunes_in(source, options := read_options(options))
+    if are_notes(source):
+        options["track"] = None
     if part and options["track"] is None:
         options["track"] = "all"
     ((lines, skipped),) = lines_in([tunes], options)

@@ -7,6 +7,7 @@ from gpualign.display.tables import rows
 from gpualign.methods.trace import evalue_text, with_texts
 from gpualign.support.text import counted
 from gpualign.tasks.hit import Hit
+from gpualign.tasks.occurrence import Occurrence
 
 CHANCE = 0.05
 """A hit with a higher E-value may well be luck."""
@@ -15,7 +16,7 @@ MOST_NAMED = 5
 Rankings = Sequence[Sequence[Hit]]
 
 
-def chance_hits(rankings: Rankings) -> Iterator[str]:
+def chance_hits(rankings: Sequence[Sequence[Hit | Occurrence]]) -> Iterator[str]:
     """Say which queries found nothing better than an unrelated query would."""
     best = [min(hits, key=lambda hit: hit.evalue) for hits in rankings if hits]
     lucky = [hit for hit in best if hit.evalue > CHANCE]
@@ -36,6 +37,8 @@ def overlap(rankings: Rankings, melodies: int, cut_off: str) -> str:
     matching, count = sum(map(bool, rankings)), len(rankings)
     matched = len({hit.index for hits in rankings for hit in hits})
     shares = f"{matching:,} of {count:,} queries match {matched:,} of {melodies:,} melodies"
+    if count == 1:
+        shares = f"the query matches {matched:,} of {melodies:,} melodies"
     return f"At {cut_off}, {shares}."
 
 

@@ -134,7 +134,7 @@ class Method(ABC, Generic[E]):
         """For the prefilter, a sparse table of melodies by features that similar ones share."""
         from gpualign.methods.ngrams import interval_ngrams
 
-        return interval_ngrams(melodies, for_passages=self.mode != "global")
+        return interval_ngrams(melodies, for_passages=self.searches_lines)
 
     def motifs(self, a: Melody, b: Melody, backend: Backend) -> Iterator[Any]:
         """What two melodies share, best first; or, if `b` is `a`, what recurs in it."""

@@ -58,14 +58,19 @@ def hashed(numbers: Ints, bits: int) -> Ints:
 
 
 def interval_ngrams(melodies: Packed, *, for_passages: bool) -> csr_array:
-    """A boolean table of melodies by n-grams. A passage needs long ones to stand out too."""
-    intervals = Intervals.of(melodies)
+    """A boolean table of melodies by n-grams. A passage needs long ones too, and every line's."""
 
-    def table(n: int) -> csr_array:
+    def table(intervals: Intervals, n: int) -> csr_array:
         places, numbers = intervals.ngrams(n)
         return intervals.table(places, numbers % BUCKETS, BUCKETS)
 
-    return table(5) + table(9) if for_passages else table(5)
+    main = Intervals.of(melodies)
+    found = table(main, 5) + table(main, 9) if for_passages else table(main, 5)
+    if for_passages and melodies.other_starts[-1]:
+        values, starts = Intervals.of(melodies.others)
+        by_piece = Intervals(values, starts[melodies.other_starts])
+        found = found + table(by_piece, 5) + table(by_piece, 9)
+    return found
 
 
 def sketches(melodies: Packed, bits: int) -> csr_array:

@@ -102,7 +102,9 @@ def with_texts(row: Row) -> dict[str, object]:
             for name, (first, last) in ranges.items():
                 texts[prefix + name] = str(first) if first == last else f"{first}–{last}"
     if row.get("transposition") is not None:
-        texts |= {"semitones": f"{row['transposition']:+}", "values": f"×{row['tempo_ratio']:.3g}"}
+        texts["semitones"] = f"{row['transposition']:+}"
+    if row.get("tempo_ratio"):
+        texts["values"] = f"×{row['tempo_ratio']:.3g}"
     if row.get("evalue") is not None:
         texts["E-value"] = evalue_text(cast(float, row["evalue"]))
     return {**row, **texts}

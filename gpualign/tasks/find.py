@@ -21,6 +21,7 @@ from gpualign.methods import method_for
 from gpualign.methods.base import AnyMethod
 from gpualign.methods.crossings import crossings
 from gpualign.methods.sequence.alignment import Alignment, Form
+from gpualign.model.key import key_of
 from gpualign.model.weights import Model
 from gpualign.support.errors import GpualignError
 from gpualign.support.options import public
@@ -32,6 +33,7 @@ from gpualign.tasks.untimed import for_untimed
 
 FEWEST_NOTES = 3
 CUT_OFF, CUT_OFF_NOTES, FOR_PITCHES_ALONE = 0.7, 1.3, 0.05
+CHANCE_PIECES = 0.5
 PIECES_AT_ONCE = 256
 
 
@@ -72,9 +74,13 @@ def find(
     [(1, 0), (4, 7)]
     """
     corpus, found = Corpus.of(corpus, options).with_lines(), list[Occurrence]()
-    for each in map(_trimmed, Corpus.of(theme, options)):
-        forms = forms_of(each, inversion)
-        found += _occurrences(corpus, forms, Keep(pieces, threshold), max_evalue, options)
+    for each in Corpus.of(theme, options):
+        model = Model.load(options.get("model") or "themes")
+        if each.untimed:
+            by_pitch = replace(model, tempo="none", max_group=1, rest="join")
+            model = Model.load(for_untimed(options, by_pitch)["model"])
+        forms, keep = forms_of(_trimmed(each, model), inversion), Keep(pieces, threshold)
+        found += _occurrences(corpus, forms, model, keep, max_evalue, options)
     return found
 
 
@@ -87,20 +93,23 @@ def cut_off(theme: Melody) -> float:
 def _occurrences(
     corpus: Corpus,
     forms: dict[Form, Melody],
+    model: Model,
     keep: Keep,
     max_evalue: float | None,
     options: FindOptions,
 ) -> Iterator[Occurrence]:
     """One search finds the pieces that hold the theme, and only those are gone through."""
     theme, queries = forms["original"], Corpus(Packed.of(list(forms.values())))
-    by_pitch = replace(Model.load("themes"), tempo="none", max_group=1)
-    chosen = for_untimed(options, by_pitch) if theme.untimed else {"model": "themes", **options}
-    method = method_for(chosen, "within")
+    method = method_for({"model": model}, "within")
     significance = Significance(method, queries, np.arange(len(forms)), corpus, options)
-    least = np.full(len(forms), keep.threshold or (0.0 if max_evalue else cut_off(theme)))
+    least = to_hold = np.full(len(forms), keep.threshold or (0.0 if max_evalue else cut_off(theme)))
     if max_evalue:
-        least = np.maximum(least, significance.least_similarities(max_evalue))
-    found = blocks(method, queries, corpus, options, keep=Keep(keep.top), least=least)
+        least = to_hold = np.maximum(least, significance.least_similarities(max_evalue))
+    elif not keep.threshold:
+        # A piece needs one entry that is exact, or that chance would give in few others.
+        to_hold = significance.least_similarities(CHANCE_PIECES).clip(least, 1)
+        least = np.where(to_hold < 1, least, 1)
+    found = blocks(method, queries, corpus, options, keep=Keep(keep.top), least=to_hold)
     hits = ranked(found, corpus.name_ranks, keep.top)
 
     holders = np.unique(hits.targets)
@@ -117,12 +126,14 @@ def _occurrences(
             advance(len(pieces))
 
 
-def _trimmed(theme: Melody) -> Melody:
-    """Entries end in many ways, so a long last note counts as no more than a usual one."""
+def _trimmed(theme: Melody, model: Model) -> Melody:
+    """Entries end in many ways, so in free tempo a long last note counts as a usual one."""
     sounding = np.flatnonzero(theme.pitches != REST)
     if len(sounding) < FEWEST_NOTES:
         raise GpualignError(f"the theme {theme.name!r} has fewer than {FEWEST_NOTES} notes")
     theme = theme[sounding[0] : sounding[-1] + 1]
+    if model.tempo == "written":
+        return theme
     *lengths, last = theme.lengths.tolist()
     return replace(theme, lengths=np.array([*lengths, min(last, median_high(lengths))]))
 
@@ -133,7 +144,7 @@ def _entries(
     """Each round traces the best match in each stretch, and goes on with both sides of it."""
     query, fewest = method.encode(Packed.of([theme])), len(theme) // 2
     stretches = [
-        _Stretch(number, line)
+        _Stretch(number, line if "key" in method.ignores else replace(line, key=key_of(line)))
         for number, piece in enumerate(pieces)
         for line in (piece[:], *piece.lines[1:], *crossings(theme, piece))
     ]

@@ -11,6 +11,7 @@ from gpualign.melody import Melody
 from gpualign.methods import FoundMode
 from gpualign.methods.base import AnyMethod
 from gpualign.methods.trace import Trace
+from gpualign.model.figuration import figuration_share
 from gpualign.support.errors import GpualignError
 
 log = logging.getLogger(__name__)
@@ -85,6 +86,13 @@ class Hit:
         self._place(trace.row())
         return trace
 
+    def _evidence(self) -> float:
+        """Its similarity, less the share of a passage that is mere figuration."""
+        if self.mode != "local" or not self.query_first_note:
+            return self.similarity
+        passage = self._origin.query.pitches[self.query_first_note - 1 : self.query_last_note]
+        return self.similarity * (1 - figuration_share(passage))
+
     def _place(self, row: Mapping[str, object]) -> None:
         row = {} if self.mode == "global" else row
         vars(self).update({name: row.get(name) for name in PLACE_COLUMNS})
@@ -95,7 +103,7 @@ class Hit:
 
         def __getattr__(self, name):
             if name == "evalue":
-                return vars(self).setdefault(name, self._origin.evalue(self.similarity))
+                return vars(self).setdefault(name, self._origin.evalue(self._evidence()))
             if name not in PLACE_COLUMNS:
                 raise AttributeError(f"a Hit has no attribute {name!r}")
             self._place({})

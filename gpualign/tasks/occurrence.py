@@ -32,7 +32,7 @@ class Occurrence:
     similarity: float
     beat: float
     transposition: int
-    tempo_ratio: float
+    tempo_ratio: float | None
     matched_notes: int
     evalue: float
     start_seconds: float
@@ -56,7 +56,7 @@ class Occurrence:
             found.similarity,
             _beat_of(found.b, notes.start),
             found.transposition,
-            found.tempo_ratio,
+            found.timed_ratio,
             found.matched_notes,
             evalue,
             round(seconds[0], 3),

@@ -101,24 +101,24 @@ def search_many(
     has_cut_off = threshold is not None or max_evalue is not None
     count = (None if has_cut_off else DEFAULT_TOP) if top == "auto" else top
     queries, corpus = Corpus.of(queries, options), Corpus.of(corpus, options)
-    search_lines = partial(
-        _rankings, corpus, Keep(count, threshold), max_evalue, prefilter, expand, options
-    )
-    if max_evalue is None or options.get("mode") != "local" or not queries.has_other_lines:
-        return search_lines(queries, np.ones(len(queries)))
+    search_lines = partial(_rankings, corpus, max_evalue, prefilter, expand, options)
+    if max_evalue is None or options.get("mode") != "local":
+        return search_lines(Keep(count, threshold), queries, np.ones(len(queries)))
     pieces = [[replace(line, others=()) for line in piece.lines] for piece in queries]
     sizes = np.array([len(lines) for lines in pieces])
-    found = iter(search_lines(Corpus(chain.from_iterable(pieces)), sizes.repeat(sizes)))
-    return [_most_significant(chain.from_iterable(islice(found, size)), count) for size in sizes]
+    lines = Corpus(chain.from_iterable(pieces))
+    found = iter(search_lines(Keep(None, threshold), lines, sizes.repeat(sizes)))
+    by_piece = (chain.from_iterable(islice(found, size)) for size in sizes)
+    return [_most_significant(hits, max_evalue)[:count] for hits in by_piece]
 
 
 def _rankings(
     corpus: Corpus,
-    keep: Keep,
     max_evalue: float | None,
     prefilter: bool,
     expand: bool,
     options: Options,
+    keep: Keep,
     queries: Corpus,
     tries: Floats,
 ) -> list[list[Hit]]:
@@ -142,13 +142,15 @@ def _rankings(
     return [hits.get(query, []) for query in range(len(queries))]
 
 
-def _most_significant(hits: Iterable[Hit], count: int | None) -> list[Hit]:
+def _most_significant(hits: Iterable[Hit], max_evalue: float) -> list[Hit]:
     """Each match once. Similarity is a share of a line, so it cannot rank several lines' hits."""
     best: dict[int, Hit] = {}
     for hit in sorted(hits, key=lambda hit: (hit.evalue, hit.match)):
+        if hit.evalue > max_evalue:
+            break
         hit.rank = len(best) + 1
         best.setdefault(hit.index, hit)
-    return list(best.values())[:count]
+    return list(best.values())
 
 
 def _hits(ranking: Block, origin: Origin, corpus: Corpus) -> list[Hit]:

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from gpualign.core.line import Line
+from gpualign.core.notation import REST
 from gpualign.core.packed import Packed
 from gpualign.corpus.collection import Corpus
 from gpualign.engine.gather import rectangle
@@ -23,7 +24,9 @@ from gpualign.support.options import picked
 FEWEST, MOST, ONE_IN = 96, 256, 8
 """The sample is one piece in so many, within these limits. Decoys fill up a smaller corpus."""
 FEWEST_DECOYS, DECOY_NOTES, RUN = 16, 200_000, 3
-LOWER, UPPER, ROBUST_UPPER = 0.5, 0.95, 0.8
+QUANTILES, ROBUST_QUANTILES = (0.5, 0.95), (0.35, 0.7)
+OPENING = 24
+"""Pieces that open with so many equal intervals are copies, and are sampled once."""
 RELATED = 1e-4
 """A piece whose score is less likely than this, by a first fit, is left out of the second."""
 LEAST_SPREAD = 0.4
@@ -58,7 +61,7 @@ class Significance:
 
     def least_similarities(self, evalue: float) -> Floats:
         """For each query, the similarity that has this E-value."""
-        (origin, slope), surprise = self._tails, np.log(self._chances / evalue).clip(0)
+        (origin, slope), surprise = self._tails, np.log(np.maximum(self._chances / evalue, 1))
         return np.where(surprise > 0, origin + surprise ** (1 / self._shape) / slope, 0)
 
     @cached_property
@@ -78,30 +81,29 @@ class Significance:
 def fitted(scores: Floats, tail: Tail, least_spread: Floats) -> Floats:
     """The origin and the slope of each row's tail."""
     scores = np.sort(scores)
-    origin, slope = _through_quantiles(
-        scores, np.full(len(scores), scores.shape[1]), ROBUST_UPPER, tail, least_spread
-    )
-    unrelated = (_chance(scores, origin[:, None], slope[:, None], tail.shape) >= RELATED).sum(
-        axis=1
-    )
-    return _through_quantiles(scores, unrelated, UPPER, tail, least_spread)
+    counts = np.full(len(scores), scores.shape[1])
+    origin, slope = _through_quantiles(scores, counts, ROBUST_QUANTILES, tail, least_spread)
+    is_unrelated = _chance(scores, origin[:, None], slope[:, None], tail.shape) >= RELATED
+    return _through_quantiles(scores, is_unrelated.sum(axis=1), QUANTILES, tail, least_spread)
 
 
 def _through_quantiles(
-    scores: Floats, counts: Ints, upper: float, tail: Tail, least_spread: Floats
+    scores: Floats, counts: Ints, quantiles: tuple[float, float], tail: Tail, least_spread: Floats
 ) -> Floats:
     """Of each sorted row's first so many. Where many score 0, the quantiles move up past those."""
-    beyond = np.clip(1 - (scores == 0).sum(axis=1) / counts, 1 / counts, 1 - LOWER)
-    shares = np.array([beyond, beyond * (1 - upper) / (1 - LOWER)])
+    lower, upper = quantiles
+    beyond = np.clip(1 - (scores == 0).sum(axis=1) / counts, 1 / counts, 1 - lower)
+    shares = np.array([beyond, beyond * (1 - upper) / (1 - lower)])
     places, rows = (1 - shares) * (counts - 1), np.arange(len(scores))
     below, above = (scores[rows, rounded(places).astype(int)] for rounded in (np.floor, np.ceil))
-    (low, high), heights = (
-        below + (above - below) * (places % 1),
-        (-np.log(shares)) ** (1 / tail.shape),
-    )
+    low, high = below + (above - below) * (places % 1)
+    heights = (-np.log(shares)) ** (1 / tail.shape)
     slope = (heights[1] - heights[0]) / np.maximum(high - low, least_spread)
     slope *= (tail.usual_slopes / slope) ** tail.trust
-    return np.array([high.clip(tail.lowest) - heights[1] / slope, slope])
+    # No score exceeds 1, so a common figure ties there with more pieces than its quantile says.
+    perfect = (counts - (scores < 1).sum(axis=1)) / counts
+    height = (-np.log(np.maximum(shares[1], perfect))) ** (1 / tail.shape)
+    return np.array([high.clip(tail.lowest) - height / slope, slope])
 
 
 def _chance(similarity: Floats | float, origin: Floats, slope: Floats, shape: float) -> Floats:
@@ -116,12 +118,18 @@ def _sample_of(corpus: Corpus) -> Corpus:
         for segment, start, stop in zip(corpus.segments(), starts, starts[1:], strict=False)
     ]
     real, rng = Packed.concatenate(parts), np.random.default_rng(0)
-    if size < FEWEST:
+    openings = {_opening(real["pitches"][piece]): piece for piece in range(size)}
+    real = real.take(np.sort(list(openings.values())))
+    if (size := len(real)) < FEWEST:
         count = min(max(DECOY_NOTES * size // real.note_count, FEWEST_DECOYS), FEWEST - size)
         pieces = list(real)
         decoys = Packed.of([_shuffled(pieces[number % size], rng) for number in range(count)])
         real = Packed.concatenate([real, decoys])
     return Corpus(real)
+
+
+def _opening(pitches: Ints) -> bytes:
+    return bytes(np.diff(pitches[pitches != REST][: OPENING + 1]).data)
 
 
 def _shuffled(line: Line, rng: np.random.Generator) -> Line:

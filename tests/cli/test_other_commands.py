@@ -36,7 +36,7 @@ def test_a_threshold_lists_every_hit_that_reaches_it(run, tmp_path):
     result = run("batch", index, QUERY, "--threshold", 0.2, "--format", "json")
     reaching = sum(hit.similarity >= 0.2 for hit in ga.search(index, QUERY, top=None))
     assert len(json.loads(result.stdout)) == reaching > 10
-    assert f"1 of 1 queries match {reaching} of" in result.stderr
+    assert f"the query matches {reaching} of" in result.stderr
 
 
 def test_query_track_applies_to_the_queries_alone(run):

@@ -1,5 +1,6 @@
 import csv
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -130,3 +131,27 @@ def test_the_entries_of_real_fugues(datasets):
     assert [(each.first_bar, each.form) for each in found] == [
         (int(float(row["start_bar"])), row["form"]) for row in entries
     ]
+
+
+def test_a_performance_with_no_meter_keeps_its_bars():
+    written = piece_of(*[THEME] * 4)
+    played = replace(written, played=written.seconds() + 0.01)
+    places = [
+        [(each.first_bar, each.beat) for each in ga.find(x, THEME)] for x in (played, written)
+    ]
+    assert places[0] == places[1] == sorted(set(places[1]))
+
+
+@pytest.mark.parametrize("model", ["paper", "atonal"])
+def test_a_verbatim_theme_scores_1_under_any_model(model):
+    theme = replace(THEME, key=ga.Key(0))
+    piece = replace(piece_of(THEME, THEME), key=ga.Key(0))
+    assert [each.similarity for each in ga.find(piece, theme, model=model)] == [1, 1]
+
+
+def test_a_common_figure_is_listed_only_where_it_is_exact():
+    rng = np.random.default_rng(0)
+    pieces = [
+        ga.Melody(60 + rng.integers(-2, 3, 200).cumsum() % 24, np.full(200, 48)) for _ in range(40)
+    ]
+    assert {each.similarity for each in ga.find(pieces, pieces[0][:6])} == {1}

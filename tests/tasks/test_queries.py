@@ -72,3 +72,18 @@ def test_a_fragment_is_sought_in_every_line_and_a_whole_tune_in_the_main_one(cor
     assert (hit.match, hit.part, hit.similarity, hit.first_note) == ("quartet", "Viola", 1, 2)
     whole = ga.search([piece], viola, mode="global", backend=backend.name)[0]
     assert (whole.part, whole.similarity < 0.7) == ("Violin", True)
+
+
+def test_the_prefilter_sees_every_line():
+    rng = np.random.default_rng(1)
+    pieces = [replace(random_melody(rng, 40), others=(random_melody(rng, 40),)) for _ in range(250)]
+    (hit,) = ga.search(pieces, pieces[-1].lines[1][5:30], top=1, prefilter=True)
+    assert (hit.index, hit.similarity) == (249, 1)
+
+
+def test_pitches_alone_have_no_note_values(corpus):
+    assert ga.search(corpus, PITCHES)[0].tempo_ratio is None
+
+
+def test_typed_abc_ignores_the_track_that_the_corpus_is_read_with():
+    assert ga.load("K:D d2 dA/B/ c d", track=2) == ga.load("K:D d2 dA/B/ c d")

@@ -66,3 +66,29 @@ def test_matched_notes_leave_out_a_wrong_one(corpus):
     notes = corpus[4][20:40].notes
     notes[9] = notes[9][0] + 3, notes[9][1]
     assert ga.search(corpus, ga.Melody.from_notes(notes))[0].matched_notes == 19
+
+
+@pytest.mark.parametrize("figure", [[60], [60, 62], [60, 67, 64, 67]])
+def test_shared_figuration_is_no_copy(corpus, figure):
+    rng, run = np.random.default_rng(3), [(pitch, 0.5) for pitch in figure] * (40 // len(figure))
+    piece, other = (ga.Melody.from_notes(random_melody(rng, 60).notes + run) for _ in range(2))
+    (hit,) = ga.search([other, corpus], piece, mode="local", top=1)
+    assert (hit.index, hit.matched_notes >= 40) == (0, True)
+    assert ga.search([other, corpus], piece, mode="local", max_evalue=0.01) == []
+
+
+def test_a_copy_is_significant_however_many_there_are(corpus):
+    copies = [corpus[0].transposed(semitones % 12) for semitones in range(30)]
+    assert ga.search(copies + corpus[:20], corpus[0][10:34])[0].evalue < 1e-4
+
+
+def test_what_every_piece_holds_is_expected_in_every_piece(corpus):
+    assert ga.search(corpus, "C4:1")[0].evalue == len(corpus)
+
+
+def test_chance_notes_after_a_passage_do_not_set_its_tempo():
+    passage = random_melody(np.random.default_rng(4), 24).notes
+    query = ga.Melody.from_notes([*passage, (90, 2), (74, 2), (72, 2), (74, 8)])
+    piece = ga.Melody.from_notes([*passage, (91, 1), (74, 1), (72, 1), (74, 4), (50, 1)])
+    found = ga.compare(query, piece, mode="local")
+    assert (found.tempo_ratio, found.matched_notes >= 24) == (1, True)

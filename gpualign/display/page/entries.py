@@ -56,7 +56,7 @@ def hit_entry(hit: Hit, number: int) -> Entry:
     return named(
         figure,
         _place_in_b(trace, hit.melody),
-        [trace.b.part],
+        [trace.b.part, f"{hit.matched_notes} notes" * (hit.mode == "local")],
         hit.evalue > CHANCE,
         _is_brief(trace),
     )
@@ -70,7 +70,7 @@ def occurrence_entries(found: Sequence[Occurrence]) -> Iterator[Entry]:
         if is_one_piece:
             title, match = f"Bar {each.first_bar}, beat {each.beat:g}", title or match
         details = [each.part, "inversion" * (each.form == "inversion")]
-        details += [] if trace.a.untimed else [_TEMPOS.get(round(each.tempo_ratio, 1), "")]
+        details += [_TEMPOS.get(round(each.tempo_ratio or 1, 1), "")]
         figure = partial(trace_figure, trace, names=("Theme", f"Bar {each.first_bar}"))
         place = _place_in_b(trace, each.melody)
         yield Entry(

@@ -72,6 +72,11 @@ class Alignment(Trace):
                     time[pitches_b[j] - pitches_a[i]] += round(overlap)
         return time.most_common(1)[0][0] if time else 0
 
+    @property
+    def timed_ratio(self) -> float | None:
+        """`tempo_ratio`, or None where a melody was typed with no lengths."""
+        return None if self.a.untimed or self.b.untimed else self.tempo_ratio
+
     @cached_property
     def span_a(self) -> Span | None:
         """The aligned part of `a`, if any."""
@@ -109,7 +114,7 @@ class Alignment(Trace):
         row = super().row() | {"mode": self.mode, "quality": self.quality}
         if self.span_b:
             row |= self.span_b.row() | (self.span_a.row("query_") if self.span_a else {})
-            row |= {"transposition": self.transposition, "tempo_ratio": self.tempo_ratio}
+            row |= {"transposition": self.transposition, "tempo_ratio": self.timed_ratio}
             row |= {
                 "part": self.b.part,
                 "query_part": self.a.part,
@@ -125,7 +130,7 @@ class Alignment(Trace):
             return f"{text}; nothing matches"
         if self.mode != "global":
             text += "; bars {query_bars} of a at bars {bars} of b ({time})"
-        text += "; b is {semitones} semitones, note values {values}"
+        text += "; b is {semitones} semitones" + ", note values {values}" * bool(self.timed_ratio)
         return text.format_map(with_texts(self.row()))
 
     def synopsis(self) -> Synopsis:

@@ -112,8 +112,8 @@ class MongeauSankoff(Method[EncodedMelodies]):
         """
         roots, is_free = np.sqrt(sizes, dtype=float), self.model.tempo != "written"
         if self.mode != "local":
-            return Tail(1.3, (5.4 if self.model.tempo == "none" else 4.3) * roots, trust=0.5)
-        slopes = roots * np.maximum(roots, 7)
+            return Tail(1.3, (5.4 if self.model.tempo == "none" else 3.7) * roots, trust=0.5)
+        slopes = 1.1 * roots * np.maximum(roots, 6)
         return Tail(1, slopes, trust=0.85) if is_free else Tail(0.85, slopes, trust=0)
 
     @property

@@ -18,6 +18,7 @@ MEDIAN_LENGTH = 12
 LONGEST_LENGTH = 2**13
 """The cap where the model has none."""
 NOTES_FOR_TEMPO = 9
+OVERSHOOT = 8
 PITCHES_FOR_ORNAMENTS = 4
 NOTES_FOR_ROUNDING = 6
 """A run of this many notes whose onsets agree to within a tick has the same rhythm."""
@@ -91,6 +92,39 @@ def _agree(difference: int, slack: int) -> bool:
 
 
 @portable
+def _aside(tried: int) -> int:
+    """The diagonals beside an anchor's own, nearest first: 0, 1, −1, 2, −2."""
+    return (tried + 1) // 2 if tried % 2 else -(tried // 2)
+
+
+@portable
+def _run_before(own_classes: Ints, classes: Ints, i: int, j: int, shift: int, slack: int) -> int:
+    run = 0
+    while run < min(i, j):
+        if not _agree(int(own_classes[i - run - 1]) - int(classes[j - run - 1]) - shift, slack):
+            break
+        run += 1
+    return run
+
+
+@portable
+def steadied(own_classes: Ints, classes: Ints, i: int, j: int, slack: int) -> tuple[int, int]:
+    """The anchor, or else the end of a long run just before it, which it overshot by chance."""
+    shift = int(own_classes[i]) - int(classes[j])
+    for back in range(min(OVERSHOOT, i, j)):
+        for tried in range(5):
+            other = max(min(j - back + _aside(tried), j), 0)
+            agrees = _agree(int(own_classes[i - back]) - int(classes[other]) - shift, 0)
+            needed = NOTES_FOR_TEMPO if back or other < j else NOTES_FOR_ROUNDING
+            if (
+                agrees
+                and _run_before(own_classes, classes, i - back, other, shift, slack) >= needed
+            ):
+                return i - back, other
+    return i, j
+
+
+@portable
 def tempo_at(
     own_classes: Ints, own_ticks: Ints, classes: Ints, ticks: Ints, i: int, j: int, slack: int
 ) -> tuple[float, int]:
@@ -98,12 +132,10 @@ def tempo_at(
 
     Both come from the run of notes before the anchor that agree with it in transposition.
     """
-    shift, run, own, other = int(own_classes[i]) - int(classes[j]), 0, 0, 0
-    while run < min(i, j):
-        if not _agree(int(own_classes[i - run - 1]) - int(classes[j - run - 1]) - shift, slack):
-            break
-        run += 1
-        own, other = own + int(own_ticks[i - run]), other + int(ticks[j - run])
+    shift, own, other = int(own_classes[i]) - int(classes[j]), 0, 0
+    run = _run_before(own_classes, classes, i, j, shift, slack)
+    for back in range(1, run + 1):
+        own, other = own + int(own_ticks[i - back]), other + int(ticks[j - back])
     if run >= NOTES_FOR_ROUNDING:
         ratio, agrees = other / own, True
         own, other = 0, 0
@@ -170,7 +202,7 @@ def forgive(
         lengths[j - back] = own[i - back]
     # After the anchor, a missing or added note may move the last one off its diagonal.
     for tried in range(5):
-        ahead = m - 1 - i + ((tried + 1) // 2 if tried % 2 else -(tried // 2))
+        ahead = m - 1 - i + _aside(tried)
         if (
             ahead >= int(i < m - 1)
             and j + ahead < n

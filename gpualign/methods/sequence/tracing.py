@@ -125,8 +125,9 @@ class Tracer:
         corners, b = np.add(path.corners, (0, first_note)), self._b.lines[line] if line else self._b
         steps = tuple(self._steps(b, corners, (path.costs / unit).tolist(), placement.folded))
         if self._method.model.tempo == "none" and steps:
-            tempo_ratio = _time_of(b, [s.b for s in steps]) / _time_of(
-                self._a, [s.a for s in steps]
+            links = [step for step in steps if step.a and step.b] or steps
+            tempo_ratio = _time_of(b, links[0].b, links[-1].b) / _time_of(
+                self._a, links[0].a, links[-1].a
             )
         return Alignment(
             (self._a, b), self._method.found_mode(costs.mode), steps, scores, tempo_ratio
@@ -150,8 +151,10 @@ class Tracer:
                     yield Step("repeat" if is_repeat else operation, at[0], at[1], 0.0)
 
 
-def _time_of(melody: Melody, runs: list[range]) -> int:
-    return max(int(melody.onsets[runs[-1].stop] - melody.onsets[runs[0].start]), 1)
+def _time_of(melody: Melody, first: range, last: range) -> int:
+    """From onset to onset, since any rest may follow the last note."""
+    end = last.stop if last == first else last.start
+    return max(int(melody.onsets[end] - melody.onsets[first.start]), 1)
 
 
 def _runs(firsts: list[int], stops: list[int], start: int, end: int) -> list[tuple[range, bool]]:

@@ -14,7 +14,7 @@ from gpualign.core.line import MAX_NOTES
 from gpualign.methods.sequence.candidates import SHORT_QUERY
 from gpualign.methods.sequence.lines import Lines
 from gpualign.methods.sequence.placement import nearest_octaves
-from gpualign.methods.sequence.tempos import Queries, forgive, rescale, tempo_at
+from gpualign.methods.sequence.tempos import Queries, forgive, rescale, steadied, tempo_at
 from gpualign.methods.sequence.views import SIXTEENTH
 from gpualign.support.arrays import Ints
 
@@ -25,6 +25,8 @@ RUNNER_UP = 0.5
 """The share of the best anchor's score that another needs."""
 SCORE_FOR_A_LONG_QUERY = 60
 """A long query is taken for an excerpt only at an anchor that scores this, or half its size."""
+SCORE_OF_A_RUN = 24
+"""An anchor that scores less follows no run long enough to tell a tempo by."""
 PICKUP = 3
 """The notes that may come before a query that opens its target."""
 EVERY_SEMITONE = 2**12 - 1
@@ -133,6 +135,8 @@ def list_at_anchors(
                 other = search.targets.steps.classes[search.targets.steps.starts[line] :]
                 for each in range(_worth_trying(found, needed)):
                     i, j = int(found[each]["query_note"]), int(found[each]["target_note"])
+                    if search.rules.retimed and found[each]["score"] >= SCORE_OF_A_RUN:
+                        i, j = steadied(own, other, i, j, search.rules.slack)
                     shifts = _shifts(search, query, line, 1 << (int(own[i]) - int(other[j])) % 12)
                     while shifts:
                         recoding = shifted[lowest_bit(shifts) * search.rules.codes :]
