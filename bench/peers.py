@@ -3,6 +3,7 @@
 import ctypes
 import subprocess
 import tempfile
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -36,7 +37,7 @@ def scalar_c(method, queries, targets, seconds):
     encoded, count = method.encode(Packed.of([*queries, *targets])), len(queries) + len(targets)
     notes = encoded.notes(encoded.scaled)
     notes = notes._replace(starts=notes.starts[: count + 1])
-    costs = pricing_of(method.model, "global", 0).costs
+    costs = pricing_of(replace(method.model, leap=0), "global", 0).costs
     used, pitches = np.unique(notes.codes, return_inverse=True)
     # scalar.c has room for 128 codes. Which weights they hold does not change its speed.
     notes = notes._replace(codes=(pitches % 128).astype(np.int16))
