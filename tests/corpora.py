@@ -1,5 +1,6 @@
 """Small corpora that are cut up like large ones."""
 
+from contextlib import contextmanager
 from unittest.mock import patch
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from gpualign import Corpus, Melody
 from gpualign.backends.base import TileSize
 from gpualign.backends.cpu import CpuBackend
+from gpualign.engine import shards
 from tests.melodies import EXAMPLES, random_melody
 
 
@@ -26,9 +28,14 @@ def altered(melody, places, name):
     return Melody.from_notes(notes, name=name)
 
 
+@contextmanager
 def small_tiles(cells=20_000, pairs=64, segments=1):
     size = TileSize(segments, cells, pairs)
-    return patch.multiple(CpuBackend, tile_size=size, remote_tile_size=size)
+    with (
+        patch.multiple(CpuBackend, tile_size=size, remote_tile_size=size),
+        patch.object(shards, "ITEMS_WORTH_SORTING", 8),
+    ):
+        yield
 
 
 def example_index(folder):

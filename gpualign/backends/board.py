@@ -25,6 +25,7 @@ class Board(NamedTuple):
 
     columns: Ints
     step: int
+    in_order: bool
     similarities: Floats
     distances: Floats
     modes: Ints
@@ -33,7 +34,7 @@ class Board(NamedTuple):
 def cleared(processor: "Processor", selection: Selection, rows: Records) -> Board:
     cells = int(rows["cell"][-1] + rows["count"][-1])
     scores = (processor.empty(cells, kind) for kind in (np.float64, np.float64, np.int8))
-    board = Board(selection.columns, selection.span.step or 1, *scores)
+    board = Board(selection.columns, selection.span.step or 1, selection.in_order, *scores)
     processor.run(_clear, rows, board, 2**40 if selection.diagonal is None else selection.diagonal)
     return board
 
@@ -62,9 +63,9 @@ def survivors(
 
 @portable
 def pair_at(board: Board, row: Any, place: int) -> tuple[int, int, float]:
-    """A pair's target and cell, and the least similarity that could matter to it."""
-    cell = int(row["cell"]) + place
-    target = int(board.columns[row["first"] + place * board.step])
+    """A pair's target in its batch, its cell, and the least similarity that could matter to it."""
+    cell, column = int(row["cell"]) + place, int(row["first"]) + place * board.step
+    target = column if board.in_order else int(board.columns[column])
     return target, cell, max(row["floor"], board.similarities[cell])
 
 

@@ -24,6 +24,8 @@ class Selection(NamedTuple):
     """Only `rows[i]` against `columns[i]`."""
     diagonal: int | None = None
     """If set, only the pairs with row < column + diagonal."""
+    in_order: bool = False
+    """The batch holds the targets in the order of `columns`, which then only name them."""
 
     @classmethod
     def of(cls, pairs: Pairs) -> "Selection":

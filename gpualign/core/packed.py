@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from gpualign.core.line import Line
 from gpualign.core.notation import BarShift, Key, Meter, Tempo
 from gpualign.support.arrays import Ints, concatenated_ranges, starts_of
+from gpualign.support.jit import jit
 
 COLUMNS: dict[str, tuple[str, tuple[int, ...]]] = {
     "pitches": ("<i1", ()),
@@ -63,8 +64,19 @@ class Ragged:
 
     def take(self, indices: Ints) -> "Ragged":
         firsts = self.starts[indices]
-        sizes = self.starts[indices + 1] - firsts
-        return Ragged(self.values[concatenated_ranges(firsts, sizes)], starts_of(sizes))
+        starts = starts_of(self.starts[indices + 1] - firsts)
+        taken = np.empty((starts[-1], *self.values.shape[1:]), self.values.dtype)
+        if len(taken):
+            source, target = (each.reshape(-1).view(np.uint8) for each in (self.values, taken))
+            _copy_runs(source, firsts * taken.strides[0], starts * taken.strides[0], target)
+        return Ragged(taken, starts)
+
+
+@jit
+def _copy_runs(source: Ints, firsts: Ints, starts: Ints, target: Ints) -> None:
+    for run, first in enumerate(firsts):
+        for at in range(starts[run + 1] - starts[run]):
+            target[np.uint64(starts[run] + at)] = source[np.uint64(first + at)]
 
 
 class Packed:
@@ -148,6 +160,8 @@ class Packed:
         return Packed(columns, (), others)
 
     def take(self, indices: Ints) -> "Packed":
+        if self._melodies:
+            return Packed.of([self._melodies[index] for index in indices.tolist()])
         others = None
         if self.others:
             firsts = self.other_starts[indices]

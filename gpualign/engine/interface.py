@@ -9,7 +9,7 @@ from gpualign.backends.selection import Block, Keep, Selection
 from gpualign.support.arrays import Floats, Ints
 
 Opaque = Any
-"""Items, or their encoding, which the engine only caches and passes on."""
+"""Items, or their encoding, which the engine caches and passes on. Items have `take`."""
 
 
 class Collection(Protocol):

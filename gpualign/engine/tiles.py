@@ -51,7 +51,7 @@ def plan(
     total = total_size(queries, chosen) * total_size(targets) * passes
     chosen = np.arange(len(queries)) if chosen is None else chosen
     cells = int(min(max(total / TILES_WANTED, limit.cells * SMALLEST_TILE), limit.cells)) // passes
-    for target_shard in _shards(targets, limit, job.method):
+    for target_shard in _shards(targets, limit, job.method, scanned=not some_targets):
         widths, by_size, remaining = (
             target_shard.sizes,
             target_shard.by_size,
@@ -73,7 +73,9 @@ def plan(
                 local_rows = (rows[start:end] - query_shard.first).astype(np.int32)
                 pieces = strip / cells if end - start == 1 or strip > 2 * cells else 1
                 for span, share in _column_runs(by_size, widths, pieces, limit.lanes):
-                    selection = Selection(local_rows, by_size, span)
+                    selection = Selection(
+                        local_rows, by_size, span, in_order=target_shard.is_sorted
+                    )
                     yield Tile(query_shard, target_shard, selection, strip * share * passes)
 
 
@@ -118,10 +120,12 @@ def compute(job: Job, tile: Tile, backend: Backend) -> Outcome:
     return Block(found.queries + queries.first, found.targets + targets.first, *found[2:])
 
 
-def _shards(corpus: Collection, limit: TileSize, method: Scorer) -> Iterator[Shard]:
+def _shards(
+    corpus: Collection, limit: TileSize, method: Scorer, *, scanned: bool = False
+) -> Iterator[Shard]:
     segments = range(len(corpus.segment_starts) - 1)
     for first in segments[:: limit.segments]:
-        yield shard_of(corpus, segments[first : first + limit.segments], method)
+        yield shard_of(corpus, segments[first : first + limit.segments], method, scanned=scanned)
 
 
 def _column_runs(

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -116,3 +118,18 @@ def test_floors_from_earlier_tiles_lose_no_hit(mode):
 def test_a_corpus_with_more_shards_than_are_kept_gives_the_same_result(monkeypatch):
     monkeypatch.setattr(shards, "SHARDS_KEPT", 2)
     assert np.array_equal(ga.cdist(TUNES[:3], segmented(TUNES)), ga.cdist(TUNES[:3], TUNES))
+
+
+@pytest.mark.parametrize("options", [{"mode": "auto"}, {"mode": "local"}, {"method": "tree"}])
+def test_a_shard_that_is_sorted_gives_the_same_results(backend, monkeypatch, tmp_path, options):
+    pieces = [replace(tune, others=(TUNES[-1 - n],) * (n % 3)) for n, tune in enumerate(TUNES[:24])]
+    ga.Corpus(pieces).save(tmp_path / "index")
+
+    def results(**more):
+        corpus = ga.Corpus(tmp_path / "index")
+        hits = ga.search_many(corpus, TUNES[-2:], top=3, **options, **more)
+        return hits, ga.pdist(corpus, **options, **more).tolist()
+
+    expected = results()
+    monkeypatch.setattr(shards, "ITEMS_WORTH_SORTING", 1)
+    assert results(backend=backend.name) == expected
