@@ -7,6 +7,8 @@ Data: the quartets and tune books of music21's corpus, and four fugues with scor
 import csv
 import logging
 import warnings
+from collections import defaultdict
+from itertools import pairwise
 
 import music21
 import numpy as np
@@ -24,11 +26,18 @@ BARS_APART = 1
 def voices_by_music21(path):
     """Without grace notes, and with the top note of each chord. Each note lasts until the next."""
     for part in music21.converter.parse(path).parts:
-        for voice in part.stripTies().voicesToParts(separateById=True).parts:
-            notes = [note for note in voice.flatten().notes if is_printed(note)]
-            pitches = [max(pitch.midi for pitch in note.pitches) for note in notes]
-            lengths = np.diff([float(note.offset) for note in notes]).tolist()
-            yield [note for note in zip(pitches, lengths, strict=False) if note[1] > 0]
+        voices = defaultdict(list)
+        for bar in part.stripTies().getElementsByClass("Measure"):
+            for voice in bar.voices or [bar]:
+                voices[voice.id if bar.voices else "1"] += (
+                    (float(bar.offset + note.offset), max(pitch.midi for pitch in note.pitches))
+                    for note in voice.notes
+                    if is_printed(note)
+                )
+        for notes in voices.values():
+            yield [
+                (pitch, end - onset) for (onset, pitch), (end, _) in pairwise(notes) if end > onset
+            ]
 
 
 def is_printed(note):

@@ -40,7 +40,7 @@ class StepScores(NamedTuple):
     """Small whole numbers, with which no step scores more than `BEST_STEP`."""
 
     step: int
-    """Any step against any other, before the next three are added."""
+    """Any step against any other, before the scores for likeness are added."""
     same_interval: int
     """If 0, classes are ignored, and there is only one transposition."""
     near_interval: int
@@ -54,6 +54,8 @@ class StepScores(NamedTuple):
     """Skipping a note, unless it is a repeated note of the query."""
     reach: int = 0
     """If set, only so many notes of a target are searched for each of the query's."""
+    same_parity: int = 0
+    """For two ratios that agree in their lowest bit, which a method may use as a tie-breaker."""
 
 
 def room_for(processor: "Processor", rows: Records) -> Records:
@@ -133,6 +135,7 @@ def _locate(
                     gain += interval_score(scores, own, interval)
                     apart = abs(int(ratios[j]) - int(own_ratios[i]))
                     gain += scores.same_ratio * (apart <= scores.tolerance or i == m - 1)
+                    gain += scores.same_parity * (1 - apart % 2)
                     skipping = scores.filled if two_steps == own else gain + scores.gap
                     cell += scores.gap * (own > 0 or not scores.same_interval)
                     cell = max(cell, (earlier & 0xFFFFFFFF) + gain, (earlier >> 32) + skipping, 0)

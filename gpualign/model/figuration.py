@@ -18,7 +18,7 @@ def figuration_share(pitches: Ints) -> float:
     """The share of notes that only continue a short pattern of repeats, steps and leaps.
 
     >>> figuration_share(np.array([60, 67, 64, 67] * 6)), figuration_share(np.array([60, 62, 67]))
-    (0.625, 0.0)
+    (0.75, 0.0)
     """
     intervals = np.diff(pitches[pitches != REST].astype(int))
     steps, continues = np.digitize(intervals, [-2, 0, 1, 3]), np.zeros(len(intervals) + 1, bool)

@@ -92,3 +92,12 @@ def test_quotations_of_real_music_score_1(datasets):
     corpus, rng = ga.Corpus(datasets / "k265" / "phrases"), np.random.default_rng(1)
     scores = [ga.compare(quotation_of(piece, rng), piece).similarity for piece in [*corpus] * 5]
     assert np.mean(np.equal(scores, 1)) >= 0.99
+
+
+@pytest.mark.parametrize("model", ["variants", "pitch"])
+@pytest.mark.parametrize("moved", [3, 7])
+def test_an_earlier_passage_in_other_octaves_does_not_hide_a_quotation(backend, model, moved):
+    notes = ga.Melody.from_notes("C4 D:2 E G:1/2 A F:2 E B3").notes
+    earlier = [(pitch + 12 * (place >= moved), n) for place, (pitch, n) in enumerate(notes)]
+    query, piece = ga.Melody.from_notes(notes), ga.Melody.from_notes([*earlier, (70, 3), *notes])
+    assert ga.similarity(query, piece, mode="within", model=model, backend=backend.name) == 1

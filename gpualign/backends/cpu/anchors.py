@@ -37,7 +37,7 @@ LANE_TYPES = {np.iinfo(kind).max // BEST_STEP: np.empty(0, kind) for kind in ("i
 """By the most notes of a query whose scores they hold."""
 
 # A row of the table: its cells in the last two columns, and what its query note is compared by.
-LATEST, EARLIER, INTERVAL, SCORES, LOW, HIGH, SKIPPED, NOTE, CLASS, ROW = range(10)
+LATEST, EARLIER, INTERVAL, SCORES, LOW, HIGH, PARITY, SKIPPED, NOTE, CLASS, ROW = range(11)
 # What is kept of a column: its best cell, that cell's row, and the transposition there.
 SCORE, BEST_ROW, SHIFT, COLUMN = range(4)
 DIGIT = 128
@@ -115,6 +115,7 @@ def _query_rows(queries: Steps, query: int, scores: StepScores, lane_type: Ints)
         fill_table(table, (i - 1) * ROW + SCORES, entries)
         store(row, LOW, splat(table, ratio - scores.tolerance - 1 if i < m - 1 else -127))
         store(row, HIGH, splat(table, ratio + scores.tolerance + 1 if i < m - 1 else 127))
+        store(row, PARITY, splat(table, ratio & 1))
         store(row, SKIPPED, splat(table, scores.gap * (interval > 0 or not scores.same_interval)))
         store(row, NOTE, splat(table, i))
         store(row, CLASS, splat(table, queries.classes[first + i]))
@@ -141,6 +142,7 @@ def _sweep(
         splat(table, scores.same_ratio),
         greater(splat(table, scores.same_interval), zero),
     )
+    for_parity = splat(table, scores.same_parity)
     for i in range(m):
         store(table, i * ROW + LATEST, zero)
         store(table, i * ROW + EARLIER, zero)
@@ -150,12 +152,14 @@ def _sweep(
         here, ratio = load(classes, j), load(ratios, j)
         interval = _wrapped(table, here - load(classes, j - 1))
         two_steps = _wrapped(table, here - load(classes, j - 2)) if j > 1 else splat(table, -1)
+        parity = ratio & splat(table, 1)
         cell = diagonal = earlier = best = best_row = best_class = zero
         row = pointer_to(table, 0)
         for _ in range(m):
             own = load(row, INTERVAL)
             alike = greater(ratio, load(row, LOW)) & greater(load(row, HIGH), ratio)
             gain = step + lookup(load(row, SCORES), interval) + (alike & for_ratio)
+            gain = gain + (equal(parity, load(row, PARITY)) & for_parity)
             skipping = earlier + select(equal(two_steps, own), filled, gain + gap)
             linked = maximum(maximum(diagonal + gain, skipping), zero)
             cell = maximum(cell + load(row, SKIPPED), linked)

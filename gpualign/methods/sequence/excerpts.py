@@ -130,6 +130,9 @@ class ExcerptView:
             scores = PITCHES_OF_A_PASSAGE if self.mode == "local" else PITCH_ONLY
         elif self._pitched and model.semitone_weights[1] < model.k1 / 2:
             scores = scores._replace(near_interval=NEAR_INTERVAL)
+        if self._pitched and model.leap and model.pitch == "overlay":
+            # A quotation must outscore an earlier passage that differs from it only in octaves.
+            scores = scores._replace(step=scores.step - 1, same_parity=1)
         return scores._replace(reach=OPENING_REACH) if self.opening else scores
 
     @cached_property

@@ -18,6 +18,7 @@ from gpualign.support.jit import jit
 _KINDS = 1 + np.digitize(np.arange(-128, 128), [-14, -9, -2, 3, 10, 15]).astype(np.int16)
 """Of each interval: a step, or a small, a seventh-to-ninth or a larger leap, up or down. Two
 intervals an octave apart differ by two. Kind 0 is that of a first note, which is like any."""
+_OCTAVES = ((np.arange(-128, 129) + 5) // 12 % 2).astype(np.int8)
 
 
 class Lines(NamedTuple):
@@ -50,21 +51,20 @@ def lines_of(melodies: Packed, encoded: EncodedMelodies, model: Model) -> Lines:
 def _columns(melodies: Packed, encoded: EncodedMelodies, model: Model) -> tuple[Any, ...]:
     """Of the played forms: three values for each, and four for each note."""
     (starts, sizes, codes, ticks, totals), count = encoded.written, len(melodies)
+    classes, ratios = encoded.steps.classes, encoded.steps.ratios
     if model.pitch == "overlay":
-        pitches, codes = melodies["pitches"], np.empty(starts[count], np.int16)
-        _code(
-            pitches.starts,
-            pitches.values,
-            model.rest == "join",
-            LEAP_PLACE * bool(model.leap),
-            codes,
-        )
-    for_each_note = (each[: starts[count]] for each in (codes, ticks, *encoded.steps[2:]))
+        pitches, place = melodies["pitches"], LEAP_PLACE * bool(model.leap)
+        codes, ratios = np.empty(starts[count], np.int16), ratios[: starts[count]].copy()
+        _code(pitches.starts, pitches.values, model.rest == "join", place, codes, ratios)
+    for_each_note = (each[: starts[count]] for each in (codes, ticks, classes, ratios))
     return sizes[:count], totals[:count], encoded.summaries.mean_pitches[:count], *for_each_note
 
 
 @jit
-def _code(starts: Ints, pitches: Ints, join_rests: bool, place: int, codes: Ints) -> None:
+def _code(
+    starts: Ints, pitches: Ints, join_rests: bool, place: int, codes: Ints, ratios: Ints
+) -> None:
+    """With leaps, the lowest bit of a ratio tells intervals an octave apart from each other."""
     at = 0
     for melody in range(len(starts) - 1):
         before = REST
@@ -72,6 +72,10 @@ def _code(starts: Ints, pitches: Ints, join_rests: bool, place: int, codes: Ints
             pitch = int(pitches[note])
             if pitch != REST:
                 kind = 0 if before == REST else _KINDS[np.uint64(pitch - before + 128)]
+                if place:
+                    ratios[np.uint64(at)] = (
+                        int(ratios[np.uint64(at)]) & ~1 | _OCTAVES[np.uint64(pitch - before + 128)]
+                    )
                 codes[np.uint64(at)], before = np.uint8(pitch) % np.uint8(12) + place * kind, pitch
                 at += 1
             elif not join_rests:
