@@ -70,7 +70,7 @@ def host(count, seconds):
             len(few) ** 2,
             1,
         ),
-        (f"dedupe of {len(few):,}", partial(ga.dedupe, few), len(few) ** 2 / 2, 1),
+        (f"dedupe of {len(few):,}", partial(ga.dedupe, few, prefilter=False), len(few) ** 2 / 2, 1),
         (f"one tree in {count:,}", partial(ga.search, corpus, tune, method="tree"), count, 5),
     ]
     with idle_gpu():

@@ -50,7 +50,7 @@ def _sequence_answers(processor: Processor, mode: Mode) -> list[object]:
         starts, notes.sizes, *rng.integers(CLASSES // 3, size=(2, starts[-1]), dtype=np.int8)
     )
     trials = np.zeros(len(_PAIRS.targets), TRIAL)
-    trials["target"], weighing = _PAIRS.targets, StepScores(-5, 6, 4, 2, 1, 1, -5)
+    trials["target"], weighing = _PAIRS.targets, StepScores(-6, 6, 4, 2, 1, 1, -5, same_parity=1)
     anchors = processor.locate(rows_of(_PAIRS.queries), trials, steps, steps, weighing)
     return [*scores, *processor.download(anchors).tolist()]
 
