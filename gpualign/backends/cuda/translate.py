@@ -7,13 +7,16 @@ those of the arguments of one call. `shares` blocks divide the work of each row.
 import ast
 import inspect
 from collections.abc import Callable, Iterator
+from functools import cache
 from textwrap import dedent
+from threading import Lock
 from typing import Any
 
 import numpy as np
 
 KERNEL = "loop"
 
+_parsing = Lock()  # In Python 3.11, `ast.parse` fails if two threads run it at once.
 _ELEMENTS = {
     "i1": "signed char",
     "u1": "unsigned char",
@@ -77,6 +80,14 @@ def kernel_source(loop: Callable[..., None], arguments: tuple[Any, ...]) -> str:
     )
 
 
+@cache
+def _syntax_of(function: Callable[..., object]) -> ast.FunctionDef:
+    with _parsing:
+        (tree,) = ast.parse(dedent(inspect.getsource(function))).body
+    assert isinstance(tree, ast.FunctionDef)
+    return tree
+
+
 class _Function:
     """Adds a function to `definitions`, after those that it calls. Its names end in `_`."""
 
@@ -86,8 +97,7 @@ class _Function:
         if function in definitions:
             return
         self._globals, self._definitions = function.__globals__, definitions
-        (tree,) = ast.parse(dedent(inspect.getsource(function))).body
-        assert isinstance(tree, ast.FunctionDef)
+        tree = _syntax_of(function)
         kinds = {
             each.arg: _NUMBERS.get(ast.unparse(each.annotation or each)) for each in tree.args.args
         }
