@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 from click.testing import CliRunner
@@ -9,6 +10,12 @@ from tests.melodies import EXAMPLES
 
 QUERY, MATCH = EXAMPLES / "query.mid", EXAMPLES / "corpus" / "dances" / "greensleeves-jig.mid"
 HOSTILE = "<img src=x onerror=\"document.title='run'\">'$x^$&amp;.mid"
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _commands_hear_ctrl_c():
+    """A shell starts a background job with the signal ignored, and children would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
