@@ -334,6 +334,13 @@ def test_a_measure_repeat_sounds_once_whether_or_not_it_holds_its_notes(text):
     assert piece.parts[0].onsets.tolist() == list(range(12))
 
 
+def test_a_beat_repeat_needs_its_notes():
+    sign = REPEAT.format("start", "").replace("measure-repeat", "beat-repeat")
+    assert letters(score(musicxml(note("C4", 18), sign + note("C4", 18)))) == "CC"
+    with pytest.raises(GpualignError, match=r"line \d+: the notes under a beat repeat"):
+        score(musicxml(note("C4", 18), sign + note("", 18)))
+
+
 def test_measure_repeats_may_not_multiply_without_limit():
     with pytest.raises(GpualignError, match="in measure repeats"):
         score(quarters("C" * 500 + "|%" * 500))

@@ -28,6 +28,8 @@ class Staff:
     slashes: bool = False
     repeated_measures: int = 0
     """How many measures back the notes lie, while a measure-repeat sign is in force."""
+    beat_repeat: Element | None = None
+    """The sign, while it is in force. The file must still hold the notes that it stands for."""
     voices: dict[str | None, int] = field(default_factory=dict)
     """The index of each voice that has had a note here."""
 
@@ -79,6 +81,10 @@ class Attributes:
                     self.repeats_measures = True
                     for staff in self._addressed(child):
                         staff.repeated_measures = count * (sign.get("type") == "start")
+                case "measure-style" if (sign := child.find("beat-repeat")) is not None:
+                    self.repeats_measures = True
+                    for staff in self._addressed(child):
+                        staff.beat_repeat = sign if sign.get("type") == "start" else None
 
     def _addressed(self, setting: Element, default: str | None = None) -> list[Staff]:
         if (number := setting.get("number") or default) is None:

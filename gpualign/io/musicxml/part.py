@@ -72,6 +72,9 @@ class PartReader:
         filled, copies = {note[0] for note in written}, list[NoteRow]()
         for number, staff in self.attributes.staves.items():
             index, source = self._first_staff + number - 1, at - staff.repeated_measures
+            is_pitched = not (staff.percussion or staff.slashes)
+            if staff.beat_repeat is not None and is_pitched and index not in filled:
+                raise refusal(staff.beat_repeat, "the notes under a beat repeat are missing")
             if index not in filled and source < at and (span := self._spans.get(source)):
                 earlier = self._bars[source].notes[span[1] : span[2]]
                 copies += (note for note in earlier if note[0] == index)
