@@ -266,6 +266,14 @@ class Corpus(Sequence[Melody]):
             if self._index:
                 self._index.release(number)
 
+    def segments_with(self, indices: Ints) -> Iterator[tuple[Packed, Ints]]:
+        """Each segment that holds some of these rising indices, with their places in it."""
+        edges = indices.searchsorted(self.segment_starts)
+        for number in np.flatnonzero(np.diff(edges)).tolist():
+            places = indices[edges[number] : edges[number + 1]] - self.segment_starts[number]
+            for segment in self.segments(range(number, number + 1)):
+                yield segment, places
+
     def fingerprint(self, numbers: range) -> str | None:
         """The hashes of these segments of an index."""
         stored = self._index and self._index.directory["segments"]

@@ -63,7 +63,7 @@ def as_melody(source: MelodyLike, options: ReadOptions) -> Melody:
 
 def melodies_in(source: MelodyLike, options: ReadOptions) -> tuple[list[Melody], list[Skipped]]:
     """At least one melody, and the tunes that failed."""
-    if _notation_of(source) is Notation.PLAIN:
+    if (notation := _notation_of(source)) is Notation.PLAIN:
         source = _plain_melody(str(source))
     if isinstance(source, Melody):
         if options.get("key"):
@@ -71,7 +71,7 @@ def melodies_in(source: MelodyLike, options: ReadOptions) -> tuple[list[Melody],
             source = replace(main, others=tuple(others))
         return [source], []
     tunes, part = _tunes_in(source, options := read_options(options))
-    if are_notes(source):
+    if notation is not None:
         options["track"] = None
     if part and options["track"] is None:
         options["track"] = "all"

@@ -97,14 +97,10 @@ class CopyFinder:
     def _candidates(self) -> Pairs:
         corpus, chosen = self._aligner.corpus, self.grouper.to_compare
         bits = min(len(corpus).bit_length() + 6, 26)
-        starts = corpus.segment_starts
-        features = vstack(
-            [
-                sketches(segment, bits)[chosen[(start <= chosen) & (chosen < stop)] - start]
-                for segment, start, stop in zip(corpus.segments(), starts, starts[1:], strict=False)
-            ],
-            format="csr",
-        )
+        if not len(chosen):
+            return Pairs(chosen, chosen)
+        parts = (sketches(each, bits)[places] for each, places in corpus.segments_with(chosen))
+        features = vstack(list(parts), format="csr")
         found = neighbours(features, thread_count(self._aligner.execution.get("threads")))
         return Pairs(chosen[found.queries], chosen[found.targets])
 

@@ -74,12 +74,14 @@ def find(
     [(1, 0), (4, 7)]
     """
     corpus, found = Corpus.of(corpus, options).with_lines(), list[Occurrence]()
+    by_pitch, keep = (
+        replace(Model.load("themes"), tempo="none", max_group=1),
+        Keep(pieces, threshold),
+    )
     for each in Corpus.of(theme, options):
-        model = Model.load(options.get("model") or "themes")
-        if each.untimed:
-            by_pitch = replace(model, tempo="none", max_group=1, rest="join")
-            model = Model.load(for_untimed(options, by_pitch)["model"])
-        forms, keep = forms_of(_trimmed(each, model), inversion), Keep(pieces, threshold)
+        asked = for_untimed(options, by_pitch) if each.untimed else options
+        model = Model.load(asked.get("model") or "themes")
+        forms = forms_of(_trimmed(each, model), inversion)
         found += _occurrences(corpus, forms, model, keep, max_evalue, options)
     return found
 

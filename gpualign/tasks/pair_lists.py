@@ -31,13 +31,11 @@ class Melodies(NamedTuple):
         return self.corpus.sizes
 
     def take(self, indices: Ints) -> Packed:
-        starts, parts = self.corpus.segment_starts, []
-        edges = indices.searchsorted(starts)
-        for number in np.flatnonzero(np.diff(edges)).tolist():
-            for segment in self.corpus.segments(range(number, number + 1)):
-                if not self.with_others:
-                    segment = Packed({name: segment[name] for name in COLUMNS})
-                parts.append(segment.take(indices[slice(*edges[number:][:2])] - starts[number]))
+        parts = []
+        for segment, places in self.corpus.segments_with(indices):
+            if not self.with_others:
+                segment = Packed({name: segment[name] for name in COLUMNS})
+            parts.append(segment.take(places))
         return Packed.concatenate(parts)
 
 

@@ -112,11 +112,8 @@ def _chance(similarity: Floats | float, origin: Floats, slope: Floats, shape: fl
 
 def _sample_of(corpus: Corpus) -> Corpus:
     size = min(max(len(corpus) // ONE_IN, FEWEST), MOST, len(corpus))
-    chosen, starts = (2 * np.arange(size) + 1) * len(corpus) // (2 * size), corpus.segment_starts
-    parts = [
-        segment.take(chosen[(start <= chosen) & (chosen < stop)] - start)
-        for segment, start, stop in zip(corpus.segments(), starts, starts[1:], strict=False)
-    ]
+    chosen = (2 * np.arange(size) + 1) * len(corpus) // (2 * size)
+    parts = [segment.take(places) for segment, places in corpus.segments_with(chosen)]
     real, rng = Packed.concatenate(parts), np.random.default_rng(0)
     openings = {_opening(real["pitches"][piece]): piece for piece in range(size)}
     real = real.take(np.sort(list(openings.values())))
