@@ -17,7 +17,7 @@ from gpualign.support.files import StrPath
 from gpualign.support.options import public
 from gpualign.tasks.matrix_writers import writer_for
 from gpualign.tasks.options import MatrixFormat, Options, Similarity
-from gpualign.tasks.untimed import for_untimed, methods_by_query
+from gpualign.tasks.untimed import are_untimed, for_untimed, methods_by_query
 
 
 @public
@@ -110,4 +110,4 @@ def matrix(
 
 
 def _method_among(corpus: Corpus, options: Options) -> AnyMethod:
-    return method_for(for_untimed(options) if corpus.untimed.all() else options)
+    return method_for(for_untimed(options) if are_untimed(corpus, options) else options)

@@ -34,6 +34,18 @@ def test_every_function_reads_them_so(corpus):
     assert ga.search(corpus, quarters, model="pitch")[0].similarity == 1
 
 
+def test_targets_with_and_without_lengths_need_a_named_model():
+    mixed = ["C4:2 D E", "C4 D F"]
+    for job in (
+        lambda **o: ga.cdist(mixed[:1], mixed, **o)[0, 1],
+        lambda **o: ga.pdist(mixed, **o)[0],
+    ):
+        with pytest.raises(ga.GpualignError, match="'C4 D F' has no lengths"):
+            job()
+        assert job(model="pitch") == ga.distance(*mixed)
+    assert ga.search(mixed, "C4 D E")[0].similarity == 1
+
+
 def test_a_named_model_counts_them_as_quarters(caplog):
     caplog.set_level("INFO")
     assert (
