@@ -14,6 +14,7 @@ from gpualign.corpus.collection import Corpus, CorpusLike
 from gpualign.corpus.loading import MelodyLike, as_melody
 from gpualign.engine.gather import ranked
 from gpualign.engine.jobs import blocks
+from gpualign.model.figuration import without_figuration
 from gpualign.support.arrays import Floats
 from gpualign.support.options import public
 from gpualign.tasks.expansion import POOL, Expander
@@ -106,9 +107,18 @@ def search_many(
         return search_lines(Keep(count, threshold), queries, np.ones(len(queries)))
     pieces = [[replace(line, others=()) for line in piece.lines] for piece in queries]
     sizes = np.array([len(lines) for lines in pieces])
-    lines = Corpus(chain.from_iterable(pieces))
-    found = iter(search_lines(Keep(None, threshold), lines, sizes.repeat(sizes)))
-    by_piece = (chain.from_iterable(islice(found, size)) for size in sizes)
+    lines, tries = list(chain.from_iterable(pieces)), sizes.repeat(sizes)
+    found = search_lines(Keep(None, threshold), Corpus(lines), tries)
+    # A pair has one passage, so shared figuration may have taken the place of a copy.
+    again = [n for n, hits in enumerate(found) if any(hit.evalue > max_evalue for hit in hits)]
+    if again:
+        masked = [replace(lines[n], pitches=without_figuration(lines[n].pitches)) for n in again]
+        beneath = search_lines(Keep(None, threshold), Corpus(masked), tries[again])
+        for number, hits in zip(again, beneath, strict=True):
+            hidden = {hit.index for hit in found[number] if hit.evalue > max_evalue}
+            found[number] += (hit for hit in hits if hit.index in hidden)
+    by_line = iter(found)
+    by_piece = (chain.from_iterable(islice(by_line, size)) for size in sizes)
     return [_most_significant(hits, max_evalue)[:count] for hits in by_piece]
 
 

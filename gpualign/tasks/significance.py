@@ -18,7 +18,7 @@ from gpualign.engine.gather import rectangle
 from gpualign.engine.jobs import patches
 from gpualign.engine.options import Execution, LocalExecution
 from gpualign.methods.base import AnyMethod, Tail
-from gpualign.support.arrays import Floats, Ints, concatenated_ranges
+from gpualign.support.arrays import Floats, Ints, concatenated_ranges, starts_of
 from gpualign.support.options import picked
 
 FEWEST, MOST, ONE_IN = 96, 256, 8
@@ -68,12 +68,12 @@ class Significance:
     def _tails(self) -> Floats:
         if (sample := _samples.get(self._corpus)) is None:
             sample = _samples[self._corpus] = _sample_of(self._corpus)
-        tails = np.ones((2, len(self._queries)))
+        tails, notes = np.ones((2, len(self._queries))), _sounding_notes(self._queries)
         for start in range(0, len(self._chosen), QUERIES_AT_ONCE):
             chosen = self._chosen[start : start + QUERIES_AT_ONCE]
             job = self._method, self._queries, sample, self._execution
             scores = rectangle(patches(*job, similarity=True, chosen=chosen), chosen, len(sample))
-            sizes = self._queries.sizes[chosen]
+            sizes = notes[chosen]
             tails[:, chosen] = fitted(scores, self._method.tail(sizes), LEAST_SPREAD / sizes)
         return tails
 
@@ -108,6 +108,14 @@ def _through_quantiles(
 
 def _chance(similarity: Floats | float, origin: Floats, slope: Floats, shape: float) -> Floats:
     return np.asarray(np.exp(-(np.maximum((similarity - origin) * slope, 0) ** shape)))
+
+
+def _sounding_notes(corpus: Corpus) -> Ints:
+    """A rest adds no evidence."""
+    columns = (segment["pitches"] for segment in corpus.segments())
+    return np.concatenate(
+        [np.diff(starts_of(each.used != REST)[starts_of(each.sizes)]) for each in columns]
+    )
 
 
 def _sample_of(corpus: Corpus) -> Corpus:

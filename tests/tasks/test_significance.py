@@ -92,3 +92,13 @@ def test_chance_notes_after_a_passage_do_not_set_its_tempo():
     piece = ga.Melody.from_notes([*passage, (91, 1), (74, 1), (72, 1), (74, 4), (50, 1)])
     found = ga.compare(query, piece, mode="local")
     assert (found.tempo_ratio, found.matched_notes >= 24) == (1, True)
+
+
+@pytest.mark.parametrize("figure", [[60], [60, 67, 64, 67]])
+def test_shared_figuration_does_not_hide_a_shorter_copy(corpus, figure):
+    rng, run = np.random.default_rng(5), [(pitch, 1) for pitch in figure] * (60 // len(figure))
+    before, between, other, copied = (random_melody(rng, n).notes for n in (30, 30, 30, 24))
+    source = ga.Melody.from_notes(copied + other + run)
+    piece = ga.Melody.from_notes(before + run + between + copied)
+    (hit,) = ga.search([source, corpus], piece, mode="local", max_evalue=0.01)
+    assert (hit.index, hit.query_first_note, hit.matched_notes) == (0, 121, 24)
